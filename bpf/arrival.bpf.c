@@ -1,0 +1,197 @@
+// What happens to a target's sockets outside its threads: packets arrive and are resent, connections end.
+#include "sockets.h"
+
+#define ETHERTYPE_IPV4 0x0800
+#define ETHERTYPE_VLAN 0x8100
+#define ETHERTYPE_IPV6 0x86dd
+#define IPV6_FRAGMENT 44
+#define UDP_HEADER_BYTES 8
+
+struct ipv4_header {
+    __u8 version_and_length, service;
+    __be16 total_length, identification, fragment;
+    __u8 time_to_live, protocol;
+    __be16 checksum;
+    __be32 source, destination;
+};
+
+struct ipv6_header {
+    __be32 flow;
+    __be16 payload_length;
+    __u8 next_header, hop_limit;
+    __u8 source[16], destination[16];
+};
+
+struct ipv6_fragment_header {
+    __u8 next_header, reserved;
+    __be16 offset;
+    __be32 identification;
+};
+
+__noinline int watch_port(__u64 kernel_socket, __u32 is_udp) {
+    struct sock* socket = (struct sock*)kernel_socket;
+    struct socket_addresses addresses __attribute__((aligned(8)));
+    read_addresses(&addresses, socket);
+    const struct port_key key = {network_namespace_of(socket), addresses.local_port, is_udp};
+    if (key.port == 0) return 0;
+    struct port_value value;
+    __builtin_memcpy(&value, addresses.local, sizeof value);
+    const struct port_value* known = bpf_map_lookup_elem(&ports, &key);
+    const bool any_ipv4 = value.address[2] == bpf_htonl(0xffff) && value.address[3] == 0;
+    if (any_ipv4 || (known && known->address[3] != value.address[3]))
+        __builtin_memset(&value, 0, sizeof value);
+    if (bpf_map_update_elem(&ports, &key, &value, BPF_ANY) != 0) count(COUNTER_TABLE_OVERFLOWS);
+    return 0;
+}
+
+// Another process can have the same port on another address.
+static __always_inline bool is_bound_to(const struct port_value* bound, const __u8* local) {
+    struct port_value actual;
+    __builtin_memcpy(&actual, local, sizeof actual);
+    __u32 any_bits = 0;
+    __u32 differences = 0;
+#pragma unroll
+    for (int word = 0; word < 4; ++word) {
+        any_bits |= bound->address[word];
+        differences |= bound->address[word] ^ actual.address[word];
+    }
+    return any_bits == 0 || differences == 0;
+}
+
+static __always_inline struct connection* known_connection(struct sock* socket) {
+    const __u64 key = (__u64)socket;
+    struct connection* connection = bpf_map_lookup_elem(&connections, &key);
+    return connection && !connection->summary.is_udp ? connection : NULL;
+}
+
+// Data can come before the target has accepted the connection, let alone read from it.
+static __always_inline bool is_on_target_port(struct sock* socket) {
+    const struct port_key key = {network_namespace_of(socket), socket->__sk_common.skc_num, 0};
+    const struct port_value* bound = bpf_map_lookup_elem(&ports, &key);
+    if (!bound) return false;
+    struct socket_addresses addresses __attribute__((aligned(8)));
+    read_addresses(&addresses, socket);
+    return is_bound_to(bound, addresses.local);
+}
+
+SEC("tp_btf/tcp_probe")
+int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
+    const struct connection* connection = known_connection(socket);
+    if (!connection && !is_on_target_port(socket)) return 0;
+    if (connection && !connection->summary.carries_rpc && connection->summary.undecoded_bytes > 0) return 0;
+
+    struct tcp_skb_cb* control = (struct tcp_skb_cb*)packet->cb;
+    struct tcp_sock* tcp = (struct tcp_sock*)socket;
+    const __u32 expected = KERNEL_READ(tcp, rcv_nxt);
+    const __u32 end = KERNEL_READ(control, end_seq);
+    // Acknowledgements, duplicates and segments past a hole give the target nothing new to read.
+    if ((__s32)(end - expected) <= 0 || (__s32)(KERNEL_READ(control, seq) - expected) > 0) return 0;
+
+    struct segment_record record;
+    __builtin_memset(&record, 0, sizeof record);
+    record.kernel_socket = (__u64)socket;
+    record.first_sequence = expected;
+    record.end_sequence = end;
+    record.may_fill_hole = KERNEL_READ(tcp, out_of_order_queue.rb_node) != NULL;
+    emit(&record.header, sizeof record, RECORD_SEGMENT_ARRIVED, bpf_ktime_get_ns());
+    return 0;
+}
+
+// These two return the length of the IP headers before a UDP header, or 0 if none follows.
+static __always_inline __u32 parse_ipv4(const void* data, struct socket_addresses* addresses) {
+    struct ipv4_header header;
+    if (bpf_probe_read_kernel(&header, sizeof header, data) != 0 || header.protocol != IPPROTO_UDP ||
+        (bpf_ntohs(header.fragment) & 0x1fff) != 0) {
+        return 0;
+    }
+    map_ipv4(addresses->peer, header.source);
+    map_ipv4(addresses->local, header.destination);
+    return (header.version_and_length & 0xf) * 4;
+}
+
+static __always_inline __u32 parse_ipv6(const void* data, struct socket_addresses* addresses) {
+    struct ipv6_header header;
+    if (bpf_probe_read_kernel(&header, sizeof header, data) != 0) return 0;
+    __builtin_memcpy(addresses->peer, header.source, sizeof header.source);
+    __builtin_memcpy(addresses->local, header.destination, sizeof header.destination);
+    if (header.next_header == IPPROTO_UDP) return sizeof header;
+    struct ipv6_fragment_header fragment;
+    if (header.next_header != IPV6_FRAGMENT ||
+        bpf_probe_read_kernel(&fragment, sizeof fragment, data + sizeof header) != 0 ||
+        fragment.next_header != IPPROTO_UDP || (bpf_ntohs(fragment.offset) & ~7) != 0) {
+        return 0;
+    }
+    return sizeof header + sizeof fragment;
+}
+
+SEC("tp_btf/netif_receive_skb")
+int BPF_PROG(on_packet, struct sk_buff* packet) {
+    __be16 ethertype = packet->protocol;
+    // Most packets of the machine end here.
+    if (ethertype == bpf_htons(ETHERTYPE_IPV4) &&
+        KERNEL_READ((struct iphdr*)packet->data, protocol) != IPPROTO_UDP)
+        return 0;
+    const void* data = BPF_CORE_READ(packet, data);
+    __u32 offset = 0;
+    if (ethertype == bpf_htons(ETHERTYPE_VLAN)) {
+        bpf_probe_read_kernel(&ethertype, sizeof ethertype, data + 2);
+        offset = 4;
+    }
+    struct datagram_arrival_record record;
+    __builtin_memset(&record, 0, sizeof record);
+    __u32 ip_length = 0;
+    if (ethertype == bpf_htons(ETHERTYPE_IPV4)) ip_length = parse_ipv4(data + offset, &record.addresses);
+    if (ethertype == bpf_htons(ETHERTYPE_IPV6)) ip_length = parse_ipv6(data + offset, &record.addresses);
+    offset += ip_length + UDP_HEADER_BYTES;
+    const __u32 linear_bytes = packet->len - packet->data_len;
+    __be16 udp[3];
+    if (ip_length == 0 || offset > linear_bytes ||
+        bpf_probe_read_kernel(udp, sizeof udp, data + offset - UDP_HEADER_BYTES) != 0) {
+        return 0;
+    }
+    const struct port_key key = {KERNEL_READ(packet, dev, nd_net.net, ns.inum), bpf_ntohs(udp[1]), 1};
+    const struct port_value* bound = bpf_map_lookup_elem(&ports, &key);
+    if (!bound || !is_bound_to(bound, record.addresses.local)) return 0;
+
+    record.network_namespace = key.network_namespace;
+    record.addresses.peer_port = bpf_ntohs(udp[0]);
+    record.addresses.local_port = key.port;
+    record.bytes = bpf_ntohs(udp[2]) - UDP_HEADER_BYTES;
+    record.has_prefix = offset + sizeof record.prefix <= linear_bytes &&
+                        bpf_probe_read_kernel(record.prefix, sizeof record.prefix, data + offset) == 0;
+    emit(&record.header, sizeof record, RECORD_DATAGRAM_ARRIVED, bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tp_btf/tcp_retransmit_skb")
+int BPF_PROG(on_retransmit, struct sock* socket) {
+    const struct connection* connection = known_connection(socket);
+    if (connection && connection->summary.carries_rpc) emit_socket(connection, RECORD_RETRANSMIT, 0);
+    return 0;
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(on_state, struct sock* socket, int old_state) {
+    if (old_state != TCP_ESTABLISHED) return 0;
+    const struct connection* connection = known_connection(socket);
+    if (connection && connection->summary.carries_rpc) emit_socket(connection, RECORD_SOCKET_CLOSING, 0);
+    return 0;
+}
+
+static __always_inline __u32 is_cut_off(const struct stream* stream) {
+    return framer_in_message(&stream->framer) && !stream->framer.guessing;
+}
+
+SEC("tp_btf/tcp_destroy_sock")
+int BPF_PROG(on_destroy, struct sock* socket) {
+    const struct connection* connection = known_connection(socket);
+    if (!connection) return 0;
+    const __u64 key = (__u64)socket;
+    struct socket_record record;
+    describe_socket(&record, connection);
+    record.kernel_socket = key;
+    record.messages_cut_off = is_cut_off(&connection->streams[0]) + is_cut_off(&connection->streams[1]);
+    emit(&record.header, sizeof record, RECORD_SOCKET_DESTROYED, bpf_ktime_get_ns());
+    bpf_map_delete_elem(&connections, &key);
+    return 0;
+}

@@ -1,0 +1,193 @@
+// The few kernel structures that the probes read. libbpf relocates each field by name when it loads them, so
+// the order here means nothing and the build needs no BTF.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#define AF_INET 2
+#define AF_INET6 10
+#define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
+#define SOCK_RAW 3
+#define TCP_ESTABLISHED 1
+#define TCP_SYN_RECV 3
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+
+// The probes are built twice. From Linux 6.2 on any address can be given a type and then loaded from, which
+// takes a tenth of the time of the helper that older kernels need. Both read 0 from a bad address.
+#ifdef DIRECT_READS
+extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym;
+#define KERNEL_READ(pointer, ...)                                                                      \
+    ___arrow(((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer))))), \
+             __VA_ARGS__)
+#else
+#define KERNEL_READ BPF_CORE_READ
+#endif
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace* ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+};
+
+struct file {
+    struct inode* f_inode;
+    void* private_data;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file** fd;
+};
+
+struct files_struct {
+    struct fdtable* fdt;
+};
+
+struct signal_struct {
+    atomic_t live;
+};
+
+struct thread_struct {
+#ifdef __TARGET_ARCH_x86
+    unsigned long fsbase;
+#else
+    struct {
+        unsigned long tp_value;
+    } uw;
+#endif
+};
+
+struct task_struct {
+    unsigned int __state;
+    void* stack;
+    unsigned int flags;
+    unsigned in_iowait : 1;
+    int pid;
+    int tgid;
+    struct task_struct* group_leader;
+    struct pid* thread_pid;
+    char comm[16];
+    struct files_struct* files;
+    struct signal_struct* signal;
+    struct thread_struct thread;
+};
+
+struct task_struct___before_5_14 {
+    long state;
+};
+
+struct net {
+    struct ns_common ns;
+};
+
+typedef struct {
+    struct net* net;
+} possible_net_t;
+
+struct net_device {
+    possible_net_t nd_net;
+};
+
+struct in6_addr {
+    union {
+        __u8 u6_addr8[16];
+    } in6_u;
+};
+
+struct sock_common {
+    __be32 skc_daddr;
+    __be32 skc_rcv_saddr;
+    __be16 skc_dport;
+    __u16 skc_num;
+    unsigned short skc_family;
+    volatile unsigned char skc_state;
+    possible_net_t skc_net;
+    struct in6_addr skc_v6_daddr;
+    struct in6_addr skc_v6_rcv_saddr;
+};
+
+struct sk_buff_head {
+    __u32 qlen;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    struct sk_buff_head sk_receive_queue;
+    __u16 sk_type;
+    __u16 sk_protocol;
+};
+
+struct socket {
+    struct sock* sk;
+};
+
+struct rb_root {
+    struct rb_node* rb_node;
+};
+
+struct tcp_sock {
+    __u64 bytes_received;
+    __u64 bytes_acked;
+    __u32 rcv_nxt;
+    __u32 copied_seq;
+    __u32 snd_una;
+    __u32 write_seq;
+    __u32 srtt_us;
+    struct rb_root out_of_order_queue;
+};
+
+struct udp_sock {
+    struct sk_buff_head reader_queue;
+};
+
+struct sk_buff {
+    struct net_device* dev;
+    char cb[48];
+    unsigned int len;
+    unsigned int data_len;
+    __be16 protocol;
+    unsigned char* data;
+};
+
+struct iphdr {
+    __u8 protocol;
+};
+
+struct tcp_skb_cb {
+    __u32 seq;
+    __u32 end_seq;
+};
+
+#pragma clang attribute pop

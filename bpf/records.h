@@ -1,0 +1,254 @@
+// The layouts that the probes and the live source share: ring buffer records, and map keys and values.
+#pragma once
+
+#include <linux/types.h>
+
+#include "framer.h"
+
+enum {
+    // Enough to reach the caller of a pthread function.
+    SHORT_STACK_BYTES = 320,
+    WHOLE_STACK_BYTES = 16384,
+    DATAGRAM_PREFIX_BYTES = 20,
+    THREAD_NAME_BYTES = 16,
+    PID_SIEVE_SIZE = 4096,
+};
+
+enum record_kind {
+    RECORD_STREAM_MESSAGE,     // message_record
+    RECORD_DATAGRAM,           // message_record
+    RECORD_RX_DATAGRAM,        // message_record
+    RECORD_SEGMENT_ARRIVED,    // segment_record
+    RECORD_DATAGRAM_ARRIVED,   // datagram_arrival_record
+    RECORD_SEND_STALLED,       // socket_record
+    RECORD_STREAM_GAP,         // socket_record
+    RECORD_RETRANSMIT,         // socket_record
+    RECORD_SOCKET_CLOSING,     // socket_record
+    RECORD_SOCKET_DESTROYED,   // socket_record
+    RECORD_PREEMPTED,          // record_header
+    RECORD_PREEMPTED_IN_SEND,  // record_header
+    RECORD_BLOCKED,            // stack_record
+    RECORD_WAKE,               // stack_record
+    RECORD_SAMPLE,             // stack_record
+    RECORD_RESUMED,            // resume_record
+    RECORD_THREAD_NAMED,       // task_record
+    RECORD_THREAD_EXITED,      // task_record
+    RECORD_PROCESS_FORKED,     // task_record
+    RECORD_PROCESS_EXECUTED,   // task_record
+    RECORD_PROCESS_EXITED,     // task_record
+};
+
+enum probe_counter {
+    COUNTER_LOST_RECORDS,
+    COUNTER_UNREADABLE_BUFFERS,
+    COUNTER_TABLE_OVERFLOWS,
+    COUNTER_COUNT,
+};
+
+// Process and thread ids are those of the tracer's pid namespace.
+struct record_header {
+    __u64 time;
+    __u32 pid;
+    __u32 tid;
+    __u32 lost_so_far;  // Places each loss in the stream.
+    __u8 kind;
+    __u8 thread_lost_records;  // Since this thread's previous one.
+};
+
+// IPv4 addresses are IPv4-mapped, and ports are in host order.
+struct socket_addresses {
+    __u8 local[16];
+    __u8 peer[16];
+    __u16 local_port;
+    __u16 peer_port;
+};
+
+enum message_flag {
+    MESSAGE_OUTBOUND = 1,
+    MESSAGE_UNFINISHED = 2,  // An early notice; another record follows with its last byte.
+    MESSAGE_ANNOUNCED = 4,   // That other record.
+    MESSAGE_ANCHORED = 8,
+    MESSAGE_RESYNCED = 16,
+    MESSAGE_SOCKET_CLOSING = 32,
+    MESSAGE_QUEUE_EMPTY = 64,  // No datagram is left to read.
+};
+
+// The header's time is when the latest system call returned.
+struct message_record {
+    struct record_header header;
+    __u64 socket;  // Its inode number.
+    __u64 kernel_socket;
+    __u64 first_entered;
+    __u64 first_returned;
+    __u64 last_entered;
+    __u64 last_run_queue_ns;  // How long the latest system call waited for a processor.
+    __u64 bytes;
+    __u32 first_sequence;  // TCP sequence numbers of its first and last bytes.
+    __u32 last_sequence;
+    __u32 round_trip_us;
+    __u32 network_namespace;
+    struct socket_addresses addresses;
+    __u16 head_length;
+    __u8 flags;
+    __u8 last_jumbo_flags;  // The Rx flags of a jumbogram's last packet.
+    __u8 head[HEAD_BYTES];
+};
+
+// The bytes from `first_sequence` up to `end_sequence` came to be in order.
+struct segment_record {
+    struct record_header header;
+    __u64 kernel_socket;
+    __u32 first_sequence;
+    __u32 end_sequence;
+    __u8 may_fill_hole;  // Segments that came out of order may follow on.
+};
+
+struct datagram_arrival_record {
+    struct record_header header;
+    __u32 network_namespace;
+    struct socket_addresses addresses;
+    __u16 bytes;
+    __u8 has_prefix;
+    __u8 prefix[DATAGRAM_PREFIX_BYTES];
+};
+
+struct socket_summary {
+    __u64 socket;
+    __u64 undecoded_bytes;
+    struct socket_addresses addresses;
+    __u32 pid;
+    __u8 is_udp;
+    __u8 carries_rpc;
+    __u8 looks_like_tls;
+};
+
+struct socket_record {
+    struct record_header header;
+    struct socket_summary summary;
+    // In RECORD_SOCKET_DESTROYED.
+    __u64 kernel_socket;
+    __u32 messages_cut_off;
+    __u8 outbound;  // In RECORD_STREAM_GAP.
+};
+
+struct futex_state {
+    __u64 address;
+    __u32 operation;
+    __u32 expected;  // The value that the word had to have.
+    // What would be the holder's thread id if this were each kind of lock.
+    __u32 word;
+    __u32 mutex_owner;
+    __u32 rwlock_writer;
+};
+
+enum { FUTEX_NEIGHBOUR_WORDS = 5 };
+
+// `words` is the memory from the futex word's address, rounded down to 8 bytes. The offsets are glibc's.
+PORTABLE_INLINE void note_futex_neighbours(struct futex_state* futex, const __u32* words) {
+    const bool is_second_word = (futex->address & 4) != 0;
+    futex->word = is_second_word ? words[1] : words[0];
+    futex->mutex_owner = is_second_word ? 0 : words[2];
+    futex->rwlock_writer = words[4];
+}
+
+struct stack_record {
+    struct record_header header;
+    __u64 pc, sp, fp, lr;
+    // From the thread pointer down to sp. Threads that wait at the same place have the same depth.
+    __u64 depth;
+    struct futex_state futex;
+    __u64 socket;
+    __s32 system_call;  // Negative outside one.
+    __u32 woken_tid;    // In RECORD_WAKE.
+    __u16 file_type;    // S_IFMT bits of the descriptor that is being read or written, or 0.
+    __u8 uninterruptible;
+    __u8 in_iowait;
+    __u32 stack_length;
+    __u8 stack[WHOLE_STACK_BYTES];
+};
+
+struct resume_record {
+    struct record_header header;
+    __u64 woken_at;  // 0 if it was only preempted, or if the wake-up was not seen.
+    __u32 waker_tid;
+    __u8 switch_missed;  // It was found running, so it resumed at some time before this.
+};
+
+struct task_record {
+    struct record_header header;
+    __u32 inner_tid;  // As the thread itself knows it.
+    __u32 parent_pid;
+    char name[THREAD_NAME_BYTES];
+};
+
+// Fixed before the probes are loaded.
+struct probe_settings {
+    __u64 min_wait_ns;
+    __u32 pid_namespace;  // The tracer's own, or 0 if that is the initial one.
+    __u32 tracer_pid;
+};
+
+// Map `targets`, by process id.
+struct target {
+    bool follow_children;
+    bool by_name;  // It stops being a target when it executes a program of another name.
+};
+
+// The key of map `names`, padded with zeros.
+struct process_name {
+    char text[THREAD_NAME_BYTES];
+};
+
+// Map `threads`, by global thread id.
+struct thread {
+    __u64 left_at;  // When it last stopped running.
+    __u64 woken_at;
+    __u64 futex_address;
+    // The read or write in progress.
+    __u64 io_entered;
+    __u64 io_run_queue_ns;
+    __u64 io_kernel_socket;
+    __u64 io_socket;
+    __u32 io_sequence;
+    __u16 io_file_type;
+    __u8 io_outbound;
+    __u8 io_is_udp;
+
+    __u32 pid;
+    __u32 tid;
+    __u32 waker_tid;
+    __u8 off_cpu;
+    __u8 asleep;  // It left the processor to wait, and was not preempted.
+    __u8 lost_records;
+    __u8 reads_rx;
+};
+
+// Map `ports`: where the targets receive. The value is the bound address, all zeros for any.
+struct port_key {
+    __u32 network_namespace;
+    __u16 port;
+    __u16 is_udp;
+};
+
+struct port_value {
+    __u32 address[4];
+};
+
+// One direction of a TCP connection.
+struct stream {
+    struct framer framer;
+    __u64 first_entered;
+    __u64 first_returned;
+    __u32 first_sequence;
+    __u32 next_sequence;
+    __u8 started;
+    __u8 announced;
+};
+
+// Map `connections`, by the kernel's address of the socket. Arrays are indexed by "is outbound".
+struct connection {
+    struct socket_summary summary;
+    __u32 network_namespace;
+    struct stream streams[2];
+    __u8 heads[2][HEAD_BYTES];
+};

@@ -1,0 +1,44 @@
+// What the probes on sockets share.
+#pragma once
+
+#include "state.h"
+
+static __always_inline void map_ipv4(__u8* address, __be32 ipv4) {
+    const __u32 words[4] = {0, 0, bpf_htonl(0xffff), ipv4};
+    __builtin_memcpy(address, words, sizeof words);
+}
+
+static __always_inline void read_addresses(struct socket_addresses* addresses, struct sock* socket) {
+    addresses->local_port = KERNEL_READ(socket, __sk_common.skc_num);
+    addresses->peer_port = bpf_ntohs(KERNEL_READ(socket, __sk_common.skc_dport));
+    if (bpf_core_field_exists(socket->__sk_common.skc_v6_daddr) &&
+        KERNEL_READ(socket, __sk_common.skc_family) == AF_INET6) {
+        BPF_CORE_READ_INTO(&addresses->local, socket, __sk_common.skc_v6_rcv_saddr);
+        BPF_CORE_READ_INTO(&addresses->peer, socket, __sk_common.skc_v6_daddr);
+    } else {
+        map_ipv4(addresses->local, KERNEL_READ(socket, __sk_common.skc_rcv_saddr));
+        map_ipv4(addresses->peer, KERNEL_READ(socket, __sk_common.skc_daddr));
+    }
+}
+
+static __always_inline __u32 network_namespace_of(struct sock* socket) {
+    return KERNEL_READ(socket, __sk_common.skc_net.net, ns.inum);
+}
+
+static __always_inline void describe_socket(struct socket_record* record,
+                                            const struct connection* connection) {
+    __builtin_memset(record, 0, sizeof *record);
+    record->summary = connection->summary;
+    record->header.pid = connection->summary.pid;
+}
+
+static __always_inline void emit_socket(const struct connection* connection, enum record_kind kind,
+                                        __u32 tid) {
+    struct socket_record record;
+    describe_socket(&record, connection);
+    record.header.tid = tid;
+    emit(&record.header, sizeof record, kind, bpf_ktime_get_ns());
+}
+
+// Has the arrival probes watch the port that a target's socket is bound to.
+int watch_port(__u64 kernel_socket, __u32 is_udp);

@@ -1,0 +1,95 @@
+// Copies user registers and stack memory, for the tracer to unwind.
+#include "stacks.h"
+
+#define PAGE_BYTES 4096
+#define ALLOWANCE_BITS 14
+#define MILLISECOND 1000000ULL
+
+// Whole stacks: a burst of 8 and then 2 a second for each place and lock; 256 and then 1,000 a second in all.
+#define PLACE_INTERVAL (500 * MILLISECOND)
+#define PLACE_BURST 8
+#define OVERALL_INTERVAL MILLISECOND
+#define OVERALL_BURST 256
+
+// Each slot holds the time by which its allowance is whole again. Places that collide share one.
+SHARED_MAP(stack_allowances, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1 << ALLOWANCE_BITS);
+__u64 overall_allowance = 0;
+
+__noinline int read_registers(void) {
+    struct stack_record* record = stack_record_in_progress();
+    if (!record) return 0;
+    struct task_struct* task = current_task();
+    struct pt_regs* saved = saved_registers();
+    record->system_call = KERNEL_READ(saved, REGISTER_SYSTEM_CALL);
+    record->pc = KERNEL_READ(saved, REGISTER_PC);
+    record->sp = KERNEL_READ(saved, sp);
+    record->fp = KERNEL_READ(saved, REGISTER_FP);
+    record->lr = READ_LINK_REGISTER(saved);
+    record->depth = READ_THREAD_POINTER(task) - record->sp;
+    return 0;
+}
+
+static __always_inline bool has_allowance(__u64 whole_at, __u64 now, __u64 interval, __u64 burst) {
+    return whole_at < now + interval * burst;
+}
+
+static __always_inline void spend_allowance(__u64* whole_at, __u64 now, __u64 interval) {
+    *whole_at = (*whole_at > now ? *whole_at : now) + interval;
+}
+
+static __always_inline bool may_copy_whole_stack(const struct stack_record* record, __u64 now) {
+    const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
+    const __u64 place = (record->pc * golden_ratio + record->depth) * golden_ratio;
+    const __u32 slot = (place + record->futex.address) * golden_ratio >> (64 - ALLOWANCE_BITS);
+    __u64* allowance = bpf_map_lookup_elem(&stack_allowances, &slot);
+    if (!allowance || !has_allowance(*allowance, now, PLACE_INTERVAL, PLACE_BURST)) return false;
+    // Half of the overall allowance is kept for places that have been quiet, which busy ones would starve.
+    const __u64 burst = *allowance > now ? OVERALL_BURST / 2 : OVERALL_BURST;
+    if (!has_allowance(overall_allowance, now, OVERALL_INTERVAL, burst)) return false;
+    spend_allowance(allowance, now, PLACE_INTERVAL);
+    spend_allowance(&overall_allowance, now, OVERALL_INTERVAL);
+    return true;
+}
+
+// A copy fails as a whole if one page is not resident, so each page is copied alone. A failure leaves zeros.
+static __always_inline void copy_pages(struct stack_record* record, __u64 wanted) {
+    __u64 copied = 0;
+    for (int page = 0; page < WHOLE_STACK_BYTES / PAGE_BYTES && copied < wanted; ++page) {
+        const __u64 address = record->sp + copied;
+        __u64 length = smaller(wanted - copied, PAGE_BYTES - address % PAGE_BYTES);
+        HIDE_FROM_OPTIMISER(length);
+        HIDE_FROM_OPTIMISER(copied);
+        if (length > PAGE_BYTES || copied > WHOLE_STACK_BYTES - PAGE_BYTES) break;
+        if (bpf_probe_read_user(record->stack + copied, length, (const void*)address) == 0) {
+            record->stack_length = copied + length;
+        }
+        copied += length;
+    }
+}
+
+__noinline int read_stack(__u64 now) {
+    struct stack_record* record = stack_record_in_progress();
+    if (!record) return 0;
+    if (may_copy_whole_stack(record, now)) {
+        // glibc puts a thread's control block just above its stack, so the depth is all there is to copy.
+        copy_pages(record, smaller(record->depth, WHOLE_STACK_BYTES));
+    } else {
+        copy_pages(record, SHORT_STACK_BYTES);
+    }
+    return 0;
+}
+
+// The tracer attaches this to a timer on each processor, and only for --profile.
+SEC("perf_event")
+int on_sample(void* context) {
+    struct thread* thread = current_target_thread();
+    if (!thread) return 0;
+    struct stack_record* record = new_stack_record();
+    if (!record) return 0;
+    const __u64 now = bpf_ktime_get_ns();
+    read_registers();
+    copy_pages(record, smaller(record->depth, WHOLE_STACK_BYTES));
+    notice_running(thread, now);
+    emit_stack(thread, record, RECORD_SAMPLE, now);
+    return 0;
+}

@@ -1,0 +1,160 @@
+// Which tasks are targets, and their lives: creation, renaming, exec and exit.
+#include "state.h"
+
+#define PF_EXITING 0x4
+#define DEEPEST_PID_NAMESPACE 8
+
+// The kernel offers bpf_probe_read_user only to programs that declare a GPL-compatible licence.
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct probe_settings settings = {};
+
+__u64 counters[COUNTER_COUNT] = {};
+__u8 pid_sieve[PID_SIEVE_SIZE] = {};
+__u64 saved_registers_offset = 0;
+
+// A process that takes one of these names becomes a target at once, so a restarted daemon loses no call.
+SHARED_MAP(names, BPF_MAP_TYPE_HASH, struct process_name, __u8, 256);
+
+static __always_inline struct upid* id_at_level(struct pid* pid, __u32 level) {
+    return (void*)pid + bpf_core_field_offset(pid->numbers) + (__u64)level * bpf_core_type_size(struct upid);
+}
+
+__noinline int id_in_namespace(__u64 task_address) {
+    struct task_struct* task = (struct task_struct*)task_address;
+    if (!settings.pid_namespace) return BPF_CORE_READ(task, pid);
+    struct pid* pid = BPF_CORE_READ(task, thread_pid);
+    const __u32 deepest = BPF_CORE_READ(pid, level);
+    for (__u32 level = 1; level <= DEEPEST_PID_NAMESPACE && level <= deepest; ++level) {
+        struct upid* id = id_at_level(pid, level);
+        if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace) return BPF_CORE_READ(id, nr);
+    }
+    return 0;
+}
+
+static __always_inline void describe_task(struct task_record* record, struct task_struct* task, __u32 pid) {
+    __builtin_memset(record, 0, sizeof *record);
+    struct pid* ids = BPF_CORE_READ(task, thread_pid);
+    struct upid* innermost = id_at_level(ids, BPF_CORE_READ(ids, level));
+    record->header.pid = pid;
+    record->header.tid = id_in_namespace(address_of(task));
+    record->inner_tid = BPF_CORE_READ(innermost, nr);
+    BPF_CORE_READ_STR_INTO(&record->name, task, comm);
+}
+
+__noinline int adopt_thread(__u64 task_address, __u32 pid) {
+    struct task_struct* task = (struct task_struct*)task_address;
+    // It still switches after its exit has been seen, and nothing would remove the entry.
+    if (BPF_CORE_READ(task, flags) & PF_EXITING) return 0;
+    struct task_record record;
+    describe_task(&record, task, pid);
+    struct thread thread;
+    __builtin_memset(&thread, 0, sizeof thread);
+    thread.pid = pid;
+    thread.tid = record.header.tid;
+    const __u32 global_tid = BPF_CORE_READ(task, pid);
+    if (bpf_map_update_elem(&threads, &global_tid, &thread, BPF_ANY) != 0) {
+        count(COUNTER_TABLE_OVERFLOWS);
+        return 0;
+    }
+    emit(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
+    return 0;
+}
+
+static __always_inline bool add_target(__u32 pid, const struct target* kind) {
+    pid_sieve[pid % PID_SIEVE_SIZE] = 1;
+    if (bpf_map_update_elem(&targets, &pid, kind, BPF_ANY) == 0) return true;
+    count(COUNTER_TABLE_OVERFLOWS);
+    return false;
+}
+
+static __always_inline bool is_followed(const char* name) {
+    struct process_name key = {};
+    bpf_probe_read_kernel_str(key.text, sizeof key.text, name);
+    return bpf_map_lookup_elem(&names, &key) != NULL;
+}
+
+static __always_inline void adopt_if_followed(struct task_struct* task, const char* name) {
+    if (task->pid != task->tgid) return;
+    const __u32 pid = visible_pid(task, task->tgid);
+    if (pid == 0 || pid == settings.tracer_pid || bpf_map_lookup_elem(&targets, &pid) || !is_followed(name))
+        return;
+    const struct target named = {.follow_children = true, .by_name = true};
+    if (!add_target(pid, &named)) return;
+    struct task_record record;
+    describe_task(&record, task, pid);
+    bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
+    emit(&record.header, sizeof record, RECORD_PROCESS_EXECUTED, bpf_ktime_get_ns());
+}
+
+// This runs in exec too.
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
+    adopt_if_followed(task, name);
+    const struct thread* thread = target_thread(task, task->tgid, task->pid);
+    if (!thread) return 0;
+    struct task_record record;
+    describe_task(&record, task, thread->pid);
+    bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
+    emit(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+    const __u32 parent_pid = visible_pid(parent, parent->tgid);
+    const struct target* target = bpf_map_lookup_elem(&targets, &parent_pid);
+    // A daemon can leave its parent between the tracer's search for it and its being added.
+    if (!target) adopt_if_followed(child, child->comm);
+    if (!target || !target->follow_children || child->tgid == parent->tgid) return 0;
+    const __u32 pid = id_in_namespace(address_of(child));
+    const struct target inherited = *target;
+    if (!add_target(pid, &inherited)) return 0;
+    struct task_record record;
+    describe_task(&record, child, pid);
+    record.parent_pid = parent_pid;
+    emit(&record.header, sizeof record, RECORD_PROCESS_FORKED, bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct* task, int old_global_tid) {
+    const struct thread* thread = target_thread(task, task->tgid, task->pid);
+    if (!thread) return 0;
+    struct task_record record;
+    const __u32 pid = thread->pid;
+    describe_task(&record, task, pid);
+    // A thread that calls exec takes over the id of its process.
+    const __u32 old_tid = old_global_tid;
+    const __u32 global_tid = task->pid;
+    if (old_tid != global_tid) bpf_map_delete_elem(&threads, &old_tid);
+
+    const struct target* target = bpf_map_lookup_elem(&targets, &pid);
+    const bool stays = target && (!target->by_name || is_followed(record.name));
+    if (!stays) {
+        bpf_map_delete_elem(&targets, &pid);
+        bpf_map_delete_elem(&threads, &global_tid);
+    }
+    emit(&record.header, sizeof record, stays ? RECORD_PROCESS_EXECUTED : RECORD_PROCESS_EXITED,
+         bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_task_exit, struct task_struct* task) {
+    const __u32 pid = visible_pid(task, task->tgid);
+    const __u32 global_tid = task->pid;
+    // Another thread that exits at the same moment may already have removed the target.
+    const bool was_known = bpf_map_lookup_elem(&threads, &global_tid) != NULL;
+    if (!was_known && !bpf_map_lookup_elem(&targets, &pid)) return 0;
+    bpf_map_delete_elem(&threads, &global_tid);
+    struct task_record record;
+    describe_task(&record, task, pid);
+    const __u64 now = bpf_ktime_get_ns();
+    emit(&record.header, sizeof record, RECORD_THREAD_EXITED, now);
+    // Removed here, before its number is free, so that a process that reuses the number is never traced.
+    if (BPF_CORE_READ(task, signal, live.counter) == 0 && bpf_map_delete_elem(&targets, &pid) == 0) {
+        emit(&record.header, sizeof record, RECORD_PROCESS_EXITED, now);
+    }
+    return 0;
+}
