@@ -1,0 +1,28 @@
+#pragma once
+
+#include <variant>
+
+#include "events/tasks.h"
+#include "events/trace.h"
+#include "events/traffic.h"
+
+namespace rpcscope {
+
+/// All that a source tells. Everything after it is a function of this stream alone.
+using Event =
+    std::variant<TraceStarted, Tick, Missed, SocketSnapshot, DatagramsDropped, SocketUndecoded, ProcessNamed,
+                 ProcessExited, ThreadNamed, ThreadChanged, ThreadBlocked, ThreadResumed, FutexWake,
+                 RpcMessage, RxMessage, ConnectionEvent, LockOwnerSeen, ThreadSampled>;
+
+inline Time time_of(const Event& event) {
+    return std::visit([](const auto& alternative) { return alternative.time; }, event);
+}
+
+class EventSink {
+  public:
+    virtual ~EventSink() = default;
+
+    virtual void on_event(const Event& event) = 0;
+};
+
+}  // namespace rpcscope

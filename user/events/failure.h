@@ -1,0 +1,20 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace rpcscope {
+
+/// An error for the operator: what went wrong, and what to do about it. It ends in exit status 1.
+class Failure : public std::runtime_error {
+  public:
+    Failure(const std::string& cause, std::string hint) : std::runtime_error(cause), hint_(std::move(hint)) {}
+
+    [[nodiscard]] const std::string& hint() const { return hint_; }
+
+  private:
+    std::string hint_;
+};
+
+}  // namespace rpcscope

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "events/address.h"
+#include "events/stack.h"
+#include "events/time.h"
+
+// Events about the target's processes and threads.
+namespace rpcscope {
+
+struct ProcessNamed {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::string name;
+};
+
+struct ProcessExited {
+    Time time{};
+    std::uint32_t pid = 0;
+};
+
+struct ThreadNamed {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    Label name;
+};
+
+struct ThreadChanged {
+    enum class Kind : std::uint8_t {
+        preempted,
+        exited,
+        events_lost,  ///< Nothing is known of the time since its previous event.
+    };
+
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    Kind kind = Kind::preempted;
+};
+
+/// What a thread is blocked in, as far as its own state shows. Whether that is idleness is decided later.
+enum class WaitKind : std::uint8_t {
+    mutex,
+    rwlock,
+    allocator,
+    condition,
+    other_futex,
+    file_system,
+    socket_receive,
+    socket_send,
+    poll,
+    sleep,
+    other,
+};
+
+struct ThreadBlocked {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    WaitKind kind = WaitKind::other;
+    bool before_trace = false;    ///< It was found blocked, and has been for longer.
+    std::uint32_t owner_tid = 0;  ///< The holder that the lock itself records, or 0.
+    std::uint64_t place = 0;      ///< Equal for waits at the same code path of the same process.
+    std::uint64_t address = 0;    ///< Of the lock or condition variable.
+    SocketId socket = 0;
+    Label lock_name;
+    Label system_call;  ///< Null in a page fault.
+    StackRef stack;
+};
+
+struct ThreadResumed {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::optional<Time> woken_at;
+    std::uint32_t waker_tid = 0;  ///< The thread that ended its futex wait, or 0.
+    bool switch_missed = false;   ///< It was found running, so it resumed at some time before this.
+};
+
+/// One thread ends another's futex wait. Short waits have no such event unless the waker reads Rx packets.
+struct FutexWake {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::uint32_t woken_tid = 0;
+    StackRef stack;  ///< The waker's; null if the wait was short.
+};
+
+/// Who holds the lock that a thread is still waiting for; 0 if the lock does not say.
+struct LockOwnerSeen {
+    Time time{};
+    std::uint32_t tid = 0;
+    std::uint64_t address = 0;
+    std::uint32_t owner_tid = 0;
+};
+
+/// Where a thread was running at one tick of the profiler.
+struct ThreadSampled {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    StackRef stack;
+};
+
+}  // namespace rpcscope

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "events/address.h"
+#include "events/quality.h"
+#include "events/time.h"
+
+// Events about the trace itself, and about the state of the target's sockets.
+namespace rpcscope {
+
+enum class SourceKind : std::uint8_t { live, capture };
+
+/// The first event of every stream.
+struct TraceStarted {
+    Time time{};
+    WallTime wall_time{};
+    SourceKind kind = SourceKind::live;
+    std::string host;
+    std::string kernel;
+    /// Waits at least this long are reported one by one.
+    Duration min_wait = std::chrono::milliseconds(1);
+    Duration sample_period{};  ///< 0 without --profile.
+};
+
+/// Time has passed. The last one marks the end of the trace.
+struct Tick {
+    Time time{};
+};
+
+struct Missed {
+    Time time{};
+    Miss what = Miss::lost_events;
+    std::uint64_t count = 1;
+};
+
+struct SocketState {
+    std::uint32_t pid = 0;
+    Flow flow;  ///< Without a peer for a listening or unconnected socket.
+    bool listening = false;
+    std::uint64_t unread_bytes = 0;  ///< For a listening socket: connections not yet accepted.
+    std::uint64_t unsent_bytes = 0;  ///< Not yet sent, or not yet acknowledged.
+    std::uint64_t drops = 0;         ///< Datagrams dropped at this socket since the trace began.
+};
+
+/// Every TCP and UDP socket of the targets. It replaces the one before.
+struct SocketSnapshot {
+    Time time{};
+    std::vector<SocketState> sockets;
+};
+
+/// Datagrams were dropped at a target's socket, most often because its buffer was full.
+struct DatagramsDropped {
+    Time time{};
+    std::uint64_t count = 0;
+};
+
+/// A socket carried traffic, and none of it was RPC.
+struct SocketUndecoded {
+    Time time{};
+    std::uint32_t pid = 0;
+    Flow flow;
+    std::uint64_t bytes = 0;
+    bool looks_like_tls = false;
+};
+
+}  // namespace rpcscope

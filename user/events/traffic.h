@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "events/address.h"
+#include "events/rpc_header.h"
+#include "events/rx_packet.h"
+#include "events/time.h"
+
+// Events about what passes through the target's sockets.
+namespace rpcscope {
+
+enum class Direction : std::uint8_t { inbound, outbound };
+
+/// How one message passed between the target and its socket.
+struct Transfer {
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;  ///< The thread that moved the latest bytes.
+    Flow flow;
+    Direction direction = Direction::inbound;
+    std::uint64_t bytes = 0;  ///< Without record marks.
+
+    /// When an inbound message's first and latest bytes were in order on the host, if that was seen.
+    std::optional<Time> first_arrived;
+    std::optional<Time> last_arrived;
+    /// The system calls that moved its first and its latest bytes.
+    Time first_entered{};
+    Time first_returned{};
+    Time last_entered{};
+    Time last_returned{};
+    Duration last_run_queue{};  ///< The part of the latest one spent waiting for a processor.
+
+    /// A message can be read, and even answered, before the send returns, so a send is placed at its entry.
+    [[nodiscard]] Time place_in_stream() const {
+        return direction == Direction::outbound ? last_entered : last_returned;
+    }
+};
+
+/// When an inbound message reached the host; if that was not seen, when it was read.
+inline Time arrival_of(const Transfer& transfer) {
+    return std::min(transfer.first_arrived.value_or(transfer.first_returned), transfer.first_returned);
+}
+
+struct RpcMessage {
+    /// A message that takes several system calls usually gives two events.
+    enum class Progress : std::uint8_t { whole, begun, finished };
+
+    Time time{};
+    Transfer transfer;
+    std::variant<RpcCallHeader, RpcReplyHeader> header;
+    Progress progress = Progress::whole;
+    /// False if the stream was joined by searching, so that this could be file data that looks like a
+    /// message.
+    bool anchored = true;
+    bool connection_closing = false;
+    Duration round_trip{};  ///< TCP's smoothed estimate, or 0.
+};
+
+struct RxMessage {
+    Time time{};
+    Transfer transfer;
+    RxPacket packet;
+    bool known_service = false;  ///< Its service id is one of AFS's, so it is no chance likeness.
+};
+
+struct ConnectionEvent {
+    enum class Kind : std::uint8_t {
+        send_stalled,  ///< A send found the socket's buffer full.
+        gap,           ///< The place in the stream was lost, and messages may have been too.
+        retransmit,
+        closing,    ///< One side has closed. Bytes may still be read and sent.
+        destroyed,  ///< Nothing more can follow.
+    };
+
+    Time time{};
+    Kind kind = Kind::closing;
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;  ///< For send_stalled.
+    Flow flow;
+    Direction direction = Direction::inbound;  ///< For gap.
+};
+
+}  // namespace rpcscope
