@@ -1,0 +1,5 @@
+// A library for blocked_program to load late.
+
+extern "C" void plugin_entry(void (*callback)()) {
+    callback();
+}

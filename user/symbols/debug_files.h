@@ -1,0 +1,39 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "symbols/elf_file.h"
+#include "symbols/symbolizer.h"
+
+namespace rpcscope {
+
+/// Finds separate debug files. One is returned only if it has a symbol table and belongs to the very build.
+class DebugFiles {
+  public:
+    explicit DebugFiles(const SymbolSettings& settings);
+
+    /// `path` is the module's path as its process sees it, and `root` leads to that process's root directory.
+    std::unique_ptr<ElfFile> find(const ElfFile& module, const std::string& path, const std::string& root);
+    std::unique_ptr<ElfFile> find(const std::string& build_id);
+
+  private:
+    using Paths = std::vector<std::string>;
+
+    Paths paths_by_build_id(const std::string& build_id, const std::string& root);
+    void index_directories();
+    [[nodiscard]] std::unique_ptr<ElfFile> follow_link(const ElfFile& module, const std::string& path,
+                                                       const std::string& root) const;
+    [[nodiscard]] std::unique_ptr<ElfFile> download(const std::string& build_id) const;
+
+    Paths directories_;
+    bool use_debuginfod_;
+    /// The files that lie directly in `directories_`, under any name, by build id.
+    std::optional<absl::flat_hash_map<std::string, std::string>> index_;
+};
+
+}  // namespace rpcscope

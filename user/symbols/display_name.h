@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace rpcscope {
+
+/// "pthread_cond_wait" for "pthread_cond_wait@@GLIBC_2.3.2".
+std::string_view without_version(std::string_view symbol);
+
+/// A symbol as its author wrote it: demangled, with no version, clone suffix, return type or parameters.
+std::string display_name(std::string_view symbol);
+
+}  // namespace rpcscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <istream>
+#include <string>
+#include <vector>
+
+namespace rpcscope {
+
+/// A range of a process's memory, and the file behind it.
+struct Mapping {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t file_offset = 0;
+    std::string path;
+    std::uint64_t inode = 0;  ///< 0 for anonymous memory and the vDSO.
+    bool executable = true;
+};
+
+/// Parses the text of /proc/PID/maps. A malformed line is left out.
+std::vector<Mapping> parse_mappings(std::istream& text);
+
+}  // namespace rpcscope

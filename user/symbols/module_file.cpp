@@ -1,0 +1,81 @@
+#include "symbols/module_file.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "symbols/display_name.h"
+
+namespace rpcscope {
+
+ModuleFile::ModuleFile(std::unique_ptr<ElfFile> elf, std::string path, std::shared_ptr<const OpenFile> root,
+                       DebugFiles& debug_files)
+    : elf_(std::move(elf)),
+      path_(std::move(path)),
+      root_(std::move(root)),
+      debug_files_(debug_files),
+      segments_(elf_->load_segments()) {}
+
+std::optional<std::uint64_t> ModuleFile::load_bias(const Mapping& mapping) const {
+    const std::uint64_t end_offset = mapping.file_offset + (mapping.end - mapping.start);
+    for (const GElf_Phdr& segment : segments_) {
+        if ((segment.p_flags & PF_X) != 0 && segment.p_offset < end_offset &&
+            mapping.file_offset < segment.p_offset + segment.p_filesz) {
+            return (mapping.start - mapping.file_offset) - (segment.p_vaddr - segment.p_offset);
+        }
+    }
+    return std::nullopt;
+}
+
+FrameRule ModuleFile::rule_at(std::uint64_t address) {
+    if (const auto rule = eh_frame().rule_at(address)) return *rule;
+    return debug_frame().rule_at(address).value_or(FrameRule{});
+}
+
+Frame ModuleFile::name_function(std::uint64_t address) {
+    if (const Symbol* symbol = symbols().find(address)) {
+        return {display_name(symbol->name), description_, symbol->start, true};
+    }
+    auto start = eh_frame().function_start(address);
+    if (!start) start = debug_frame().function_start(address);
+    return {name_by_address(start.value_or(address)), description_, start.value_or(address), false};
+}
+
+std::string ModuleFile::name_variable(std::uint64_t address) {
+    const Symbol* symbol = symbols().find(address);
+    if (symbol == nullptr) return name_by_address(address);
+    if (address == symbol->start) return display_name(symbol->name);
+    return fmt::format("{}+{:#x}", display_name(symbol->name), address - symbol->start);
+}
+
+const SymbolTable& ModuleFile::symbols() {
+    if (symbols_) return *symbols_;
+    const ElfFile* full = elf_->has_symbol_table() ? elf_.get() : debug_file();
+    if (full == nullptr) mini_debug_info_ = elf_->mini_debug_info();
+    const bool has_symbols = full != nullptr || (mini_debug_info_ && mini_debug_info_->has_symbol_table());
+    description_ = std::make_shared<const Module>(Module{path_, elf_->build_id(), has_symbols});
+    const std::array<const ElfFile*, 3> files = {elf_.get(), full == elf_.get() ? nullptr : full,
+                                                 mini_debug_info_.get()};
+    return symbols_.emplace(files);
+}
+
+const ElfFile* ModuleFile::debug_file() {
+    if (!debug_file_) debug_file_ = debug_files_.find(*elf_, path_, root_ ? root_->path() : "");
+    return debug_file_->get();
+}
+
+CallFrames& ModuleFile::eh_frame() {
+    return eh_frame_ ? *eh_frame_ : eh_frame_.emplace(*elf_, FrameSection::eh_frame);
+}
+
+CallFrames& ModuleFile::debug_frame() {
+    if (debug_frame_) return *debug_frame_;
+    const ElfFile* separate = elf_->section(".debug_frame") == nullptr ? debug_file() : nullptr;
+    return debug_frame_.emplace(separate != nullptr ? *separate : *elf_, FrameSection::debug_frame);
+}
+
+std::string ModuleFile::name_by_address(std::uint64_t address) const {
+    return fmt::format("{}+{:#x}", path_.substr(path_.rfind('/') + 1), address);
+}
+
+}  // namespace rpcscope

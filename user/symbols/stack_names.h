@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "events/stack.h"
+#include "symbols/address_space.h"
+#include "symbols/bounded_cache.h"
+#include "symbols/unwinder.h"
+
+namespace rpcscope {
+
+/// Turns backtraces into named stacks, with one object for all that pass through the same functions.
+class StackNames {
+  public:
+    explicit StackNames(Unwinder& unwinder) : unwinder_(unwinder) {}
+
+    StackRef name(AddressSpace& space, const Backtrace& backtrace);
+
+    [[nodiscard]] std::uint64_t cache_resets() const {
+        return by_addresses_.resets() + by_functions_.resets();
+    }
+
+  private:
+    struct Named {
+        Backtrace backtrace;  ///< Kept so that a collision of hashes cannot give a wrong stack.
+        StackRef stack;
+    };
+    using Functions = std::vector<std::pair<const Module*, std::uint64_t>>;
+
+    static constexpr std::size_t max_stacks = 14'000;
+
+    StackRef intern(Stack stack);
+
+    Unwinder& unwinder_;
+    /// By the version of the address space, and the hash of the backtrace.
+    BoundedCache<std::pair<std::uint64_t, std::size_t>, Named> by_addresses_{max_stacks};
+    BoundedCache<std::pair<Functions, bool>, StackRef> by_functions_{max_stacks};
+};
+
+}  // namespace rpcscope
