@@ -1,0 +1,40 @@
+add_library(rpcscope_source STATIC
+    input_stream.cpp
+    reorder_buffer.cpp
+    rpc_decoder.cpp
+    rx_decoder.cpp
+    capture/capture_file.cpp
+    capture/capture_source.cpp
+    capture/fragments.cpp
+    capture/ip_layer.cpp
+    capture/link_layer.cpp
+    capture/messages.cpp
+    capture/record_reader.cpp
+    capture/sightings.cpp
+    capture/tcp_connection.cpp
+    capture/tcp_stream.cpp
+    capture/tcp_table.cpp
+    recording/blocks.cpp
+    recording/decoder.cpp
+    recording/encoder.cpp
+    recording/recording_reader.cpp
+    recording/recording_writer.cpp
+    recording/stack_pool.cpp
+    live/arrivals.cpp
+    live/known_tops.cpp
+    live/live_source.cpp
+    live/mapping_watch.cpp
+    live/prerequisites.cpp
+    live/probes.cpp
+    live/procfs.cpp
+    live/socket_table.cpp
+    live/socket_watch.cpp
+    live/stack_decoder.cpp
+    live/targets.cpp
+    live/task_decoder.cpp
+    live/thread_snapshot.cpp
+    live/traffic_decoder.cpp
+    live/wait_kinds.cpp)
+target_link_libraries(rpcscope_source
+    PUBLIC rpcscope_events rpcscope_protocol rpcscope_symbols rpcscope_probes
+    PRIVATE fmt::fmt BZip2::BZip2 ZLIB::ZLIB PkgConfig::libzstd PkgConfig::libpcap)

@@ -1,0 +1,112 @@
+#include "source/live/arrivals.h"
+
+#include <algorithm>
+
+#include "events/hash.h"
+
+namespace rpcscope {
+namespace {
+
+constexpr std::size_t most_segments = 64 * 1024;
+constexpr std::size_t most_datagrams = 16 * 1024;
+// Far longer than a datagram takes from the network device to its socket.
+constexpr Duration delivery_allowance = std::chrono::milliseconds(20);
+
+bool comes_before(std::uint32_t sequence, std::uint32_t other) {
+    return static_cast<std::int32_t>(sequence - other) < 0;
+}
+
+std::uint64_t port_key(const DatagramArrivals::Queue& queue) {
+    return std::uint64_t{queue.network_namespace} << 16 | queue.local_port;
+}
+
+std::uint64_t queue_key(const DatagramArrivals::Queue& queue) {
+    return StableHash().add(port_key(queue)).add(queue.peer).value();
+}
+
+// Each queue is bounded, but a client chooses how many there are. Calls whose arrivals are forgotten here
+// count under calls_without_arrival.
+template <typename Queues>
+void bound_total(Queues& queues, std::size_t& added_since_count) {
+    constexpr std::size_t most_in_all = 128 * 1024;
+    if (++added_since_count < most_in_all) return;
+    added_since_count = 0;
+    std::size_t total = 0;
+    queues.for_each([&](const auto& queue) { total += queue.size(); });
+    if (total < most_in_all) return;
+    queues.age();
+    queues.age();
+}
+
+}  // namespace
+
+void StreamArrivals::add(std::uint64_t connection, const Segment& segment) {
+    bound_total(connections_, added_);
+    auto& segments = connections_.touch(connection);
+    // Either TCP dropped those and this is their resend, or they belong to an earlier use of the socket.
+    while (!segments.empty() && !comes_before(segments.back().first_sequence, segment.first_sequence)) {
+        segments.pop_back();
+    }
+    if (!segments.empty() && segments.back().may_fill_hole) {
+        if (segments.back().time > last_loss_) segments.back().end_sequence = segment.first_sequence;
+        segments.back().may_fill_hole = false;
+    }
+    if (segments.size() < most_segments) segments.push_back(segment);
+}
+
+std::optional<Time> StreamArrivals::find(std::uint64_t connection, std::uint32_t sequence) {
+    auto* segments = connections_.find(connection);
+    if (segments == nullptr) return std::nullopt;
+    while (segments->size() > 1 && !comes_before(sequence, (*segments)[1].first_sequence))
+        segments->pop_front();
+    if (segments->empty()) return std::nullopt;
+    const Segment& segment = segments->front();
+    const bool open_ended = segment.may_fill_hole && segment.time > last_loss_;
+    if (comes_before(sequence, segment.first_sequence)) return std::nullopt;
+    if (!open_ended && !comes_before(sequence, segment.end_sequence)) return std::nullopt;
+    return segment.time;
+}
+
+void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
+    bound_total(queues_, added_);
+    auto& datagrams = queues_.touch(queue_key(queue));
+    if (datagrams.size() >= most_datagrams) datagrams.pop_front();
+    datagrams.push_back(datagram);
+}
+
+std::optional<DatagramArrivals::Datagram> DatagramArrivals::take(const Queue& queue, const Datagram& read,
+                                                                 bool socket_is_empty) {
+    Time& emptied = emptied_.touch(port_key(queue));
+    const Time last_emptied = emptied;
+    const Time dropped_before = last_emptied - delivery_allowance;
+    if (socket_is_empty) emptied = read.time;
+
+    auto* datagrams = queues_.find(queue_key(queue));
+    if (datagrams == nullptr) return std::nullopt;
+    while (!datagrams->empty() && datagrams->front().time < dropped_before) datagrams->pop_front();
+    const auto is_same = [&](const Datagram& arrived) {
+        return arrived.prefix_hash ? arrived.prefix_hash == read.prefix_hash : arrived.bytes == read.bytes;
+    };
+    auto match = std::ranges::find_if(*datagrams, is_same);
+    // It was still on its way when the socket was last empty, or else it was dropped and this is its resend.
+    if (match != datagrams->end() && match->time < last_emptied) {
+        const auto resend = std::find_if(match + 1, datagrams->end(), is_same);
+        if (resend != datagrams->end() && resend->time - match->time > delivery_allowance) {
+            const auto offset = resend - datagrams->begin() - 1;
+            datagrams->erase(match);
+            match = datagrams->begin() + offset;
+        }
+    }
+    if (match == datagrams->end()) return std::nullopt;
+    const Datagram found = *match;
+    // Several threads can read one socket, so the few just ahead of it may still be reported.
+    constexpr std::ptrdiff_t overtaken_allowance = 64;
+    const auto ahead = match - datagrams->begin();
+    datagrams->erase(match);
+    if (ahead > overtaken_allowance) {
+        datagrams->erase(datagrams->begin(), datagrams->begin() + (ahead - overtaken_allowance));
+    }
+    return found;
+}
+
+}  // namespace rpcscope

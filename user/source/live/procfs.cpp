@@ -1,0 +1,97 @@
+#include "source/live/procfs.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace rpcscope::procfs {
+
+std::string process_directory(std::uint32_t pid) {
+    return "/proc/" + std::to_string(pid);
+}
+
+std::string thread_directory(std::uint32_t pid, std::uint32_t tid) {
+    return process_directory(pid) + "/task/" + std::to_string(tid);
+}
+
+std::string read_file(const std::string& path) {
+    std::ostringstream text;
+    text << std::ifstream(path).rdbuf();
+    return text.str();
+}
+
+std::vector<std::uint32_t> numbered_entries(const std::string& directory) {
+    std::vector<std::uint32_t> numbers;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        std::uint32_t number = 0;
+        if (std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc{}) {
+            numbers.push_back(number);
+        }
+    }
+    std::ranges::sort(numbers);
+    return numbers;
+}
+
+std::string status_field(const std::string& status, const std::string& key) {
+    const std::string label = "\n" + key + ":\t";
+    const std::size_t found = status.find(label);
+    if (found == std::string::npos) return {};
+    const std::size_t start = found + label.size();
+    return status.substr(start, status.find('\n', start) - start);
+}
+
+bool is_running(std::uint32_t pid) {
+    const std::string status = read_file(process_directory(pid) + "/status");
+    // A process whose first thread has exited is a zombie while the others run on.
+    return !status.empty() &&
+           (!status_field(status, "State").starts_with('Z') || status_field(status, "Threads") != "1");
+}
+
+std::uint64_t start_ticks(std::uint32_t pid) {
+    // The name, which is field 2, can hold spaces and brackets.
+    constexpr int fields_after_name = 20;
+    const std::string stat = read_file(process_directory(pid) + "/stat");
+    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+    std::string field;
+    for (int skipped = 1; skipped < fields_after_name; ++skipped) fields >> field;
+    std::uint64_t ticks = 0;
+    fields >> ticks;
+    return ticks;
+}
+
+std::string name_of(const std::string& task_directory) {
+    std::string name = read_file(task_directory + "/comm");
+    if (name.ends_with('\n')) name.pop_back();
+    return name;
+}
+
+std::optional<std::uint64_t> inode_of(const std::string& path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0) return std::nullopt;
+    return status.st_ino;
+}
+
+std::uint64_t keyed_number(const std::string& text, const std::string& key) {
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        std::istringstream fields(line);
+        std::string first;
+        std::uint64_t number = 0;
+        if (fields >> first >> number && first == key) return number;
+    }
+    return 0;
+}
+
+// Not /proc/fs/nfsd/threads, which needs root and waits for a lock that a hung server may hold.
+std::uint64_t kernel_nfsd_threads() {
+    return keyed_number(read_file("/proc/net/rpc/nfsd"), "th");
+}
+
+}  // namespace rpcscope::procfs

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Small readers of /proc. A process can vanish at any moment, so none of them throws.
+namespace rpcscope::procfs {
+
+std::string process_directory(std::uint32_t pid);
+std::string thread_directory(std::uint32_t pid, std::uint32_t tid);
+
+/// Empty if the file cannot be read.
+std::string read_file(const std::string& path);
+/// The entries of a directory whose names are numbers, in ascending order.
+std::vector<std::uint32_t> numbered_entries(const std::string& directory);
+/// What follows "KEY:" in a process's or thread's status file.
+std::string status_field(const std::string& status, const std::string& key);
+bool is_running(std::uint32_t pid);
+/// When it started, in clock ticks since boot; 0 if there is no such process.
+std::uint64_t start_ticks(std::uint32_t pid);
+std::string name_of(const std::string& task_directory);
+/// The inode number of what a path leads to: a namespace, or a socket.
+std::optional<std::uint64_t> inode_of(const std::string& path);
+/// The number that follows `key` and white space at the start of a line; 0 if there is none.
+std::uint64_t keyed_number(const std::string& text, const std::string& key);
+/// The threads of the kernel's own NFS server; 0 if it is not running.
+std::uint64_t kernel_nfsd_threads();
+
+}  // namespace rpcscope::procfs

@@ -1,0 +1,105 @@
+#include "source/live/stack_decoder.h"
+
+#include <linux/futex.h>
+
+#include "events/hash.h"
+#include "source/live/clock.h"
+
+namespace rpcscope {
+namespace {
+
+StableHash hash_of(std::uint32_t pid, const Backtrace& backtrace) {
+    StableHash hash;
+    hash.add(pid);
+    for (const std::uint64_t address : backtrace.addresses) hash.add(address);
+    return hash;
+}
+
+}  // namespace
+
+void StackDecoder::add_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t inner_tid) {
+    tids_[{pid, inner_tid}] = tid;
+}
+
+void StackDecoder::remove_thread(std::uint32_t pid, std::uint32_t inner_tid) {
+    tids_.erase({pid, inner_tid});
+}
+
+std::uint32_t StackDecoder::thread_known_as(std::uint32_t pid, std::uint32_t inner_tid) const {
+    const auto found = tids_.find({pid, inner_tid});
+    return found == tids_.end() ? 0 : found->second;
+}
+
+StackDecoder::Site StackDecoder::name_site(std::uint32_t pid, bool from_whole_copy) {
+    Site site{symbolizer_.name_stack(pid, backtrace_), hash_of(pid, backtrace_).value()};
+    site.caller = futex_caller(*site.stack);
+    site.from_whole_copy = from_whole_copy;
+    return site;
+}
+
+StackDecoder::Site StackDecoder::site_of(const stack_record& record) {
+    const std::optional<std::uint64_t> seen_as = tops_.find(record);
+    if (seen_as && record.stack_length <= SHORT_STACK_BYTES) {
+        const Site* site = sites_.find(*seen_as);
+        if (site != nullptr && site->stack && !site->ambiguous) return *site;
+    }
+    const std::uint32_t pid = record.header.pid;
+    const Registers registers{record.pc, record.sp, record.fp, record.lr};
+    const std::span<const std::uint8_t> memory(record.stack, record.stack_length);
+    symbolizer_.unwind(pid, registers, memory.first(std::min<std::size_t>(memory.size(), SHORT_STACK_BYTES)),
+                       backtrace_);
+    const std::uint64_t key = hash_of(pid, backtrace_).add(record.depth).value();
+    if (!seen_as) tops_.remember(record, backtrace_, key);
+    Site& known = sites_.touch(key);
+
+    if (memory.size() <= SHORT_STACK_BYTES) {
+        if (!known.stack) known = name_site(pid, false);
+        if (!known.ambiguous) return known;
+        Site top_only = name_site(pid, false);
+        top_only.place = known.place;
+        return top_only;
+    }
+    symbolizer_.unwind(pid, registers, memory, backtrace_);
+    Site whole = name_site(pid, true);
+    whole.ambiguous = known.ambiguous || (known.from_whole_copy && known.place != whole.place);
+    known = whole;
+    return whole;
+}
+
+StackRef StackDecoder::whole_stack_of(const stack_record& record) {
+    symbolizer_.unwind(record.header.pid, {record.pc, record.sp, record.fp, record.lr},
+                       {record.stack, record.stack_length}, backtrace_);
+    return symbolizer_.name_stack(record.header.pid, backtrace_);
+}
+
+ThreadBlocked StackDecoder::blocked(const stack_record& record) {
+    Site site = site_of(record);
+    ThreadBlocked blocked{
+        .time = probe_time(record.header.time),
+        .pid = record.header.pid,
+        .tid = record.header.tid,
+        .kind = wait_kind(
+            {record.system_call, record.file_type, record.uninterruptible != 0, record.in_iowait != 0}),
+        .place = site.place,
+        .socket = record.socket,
+        .system_call = system_call_name(record.system_call),
+        .stack = std::move(site.stack),
+    };
+    if (blocked.kind == WaitKind::other_futex) describe_futex(record, site.caller, blocked);
+    return blocked;
+}
+
+void StackDecoder::describe_futex(const stack_record& record, FutexCaller caller, ThreadBlocked& blocked) {
+    const futex_state& futex = record.futex;
+    const std::uint32_t mutex_owner =
+        thread_known_as(blocked.pid, is_priority_inheriting(futex.operation) ? futex.word & FUTEX_TID_MASK
+                                                                             : futex.mutex_owner);
+    blocked.kind = futex_wait_kind(caller, futex.operation, futex.expected, mutex_owner != 0);
+    blocked.address = lock_address(blocked.kind, futex.address);
+    blocked.lock_name = symbolizer_.name_global(blocked.pid, blocked.address);
+    if (blocked.kind == WaitKind::mutex) blocked.owner_tid = mutex_owner;
+    if (blocked.kind == WaitKind::rwlock)
+        blocked.owner_tid = thread_known_as(blocked.pid, futex.rwlock_writer);
+}
+
+}  // namespace rpcscope

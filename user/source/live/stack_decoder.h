@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <span>
+
+#include "bpf/records.h"
+#include "events/recent_map.h"
+#include "events/tasks.h"
+#include "source/live/known_tops.h"
+#include "source/live/wait_kinds.h"
+#include "symbols/symbolizer.h"
+
+namespace rpcscope {
+
+/// Turns copied registers and stack memory into named stacks, and a blocked thread's state into its wait.
+class StackDecoder {
+  public:
+    explicit StackDecoder(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+
+    /// A lock records its owner by the id that the thread has in its own pid namespace.
+    void add_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t inner_tid);
+    void remove_thread(std::uint32_t pid, std::uint32_t inner_tid);
+
+    /// Of `record.stack`, only `record.stack_length` bytes are read.
+    StackRef stack_of(const stack_record& record) { return site_of(record).stack; }
+    /// The same for a record that always holds a whole copy, from a place that is unlikely to come again.
+    StackRef whole_stack_of(const stack_record& record);
+    ThreadBlocked blocked(const stack_record& record);
+
+  private:
+    struct Site {
+        StackRef stack;
+        std::uint64_t place = 0;
+        FutexCaller caller = FutexCaller::unknown;
+        bool from_whole_copy = false;
+        bool ambiguous = false;  ///< Different whole stacks have had this top and depth.
+    };
+
+    Site site_of(const stack_record& record);
+    Site name_site(std::uint32_t pid, bool from_whole_copy);
+    void describe_futex(const stack_record& record, FutexCaller caller, ThreadBlocked& blocked);
+    [[nodiscard]] std::uint32_t thread_known_as(std::uint32_t pid, std::uint32_t inner_tid) const;
+
+    Symbolizer& symbolizer_;
+    Backtrace backtrace_;
+    KnownTops tops_;
+    /// By the top frames and the depth, which is all that most records hold.
+    RecentMap<std::uint64_t, Site> sites_{14 * 1024};
+    absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> tids_;
+};
+
+}  // namespace rpcscope

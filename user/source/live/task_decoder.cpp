@@ -1,0 +1,91 @@
+#include "source/live/task_decoder.h"
+
+#include <cstring>
+
+#include "source/live/clock.h"
+#include "source/live/procfs.h"
+#include "source/live/thread_snapshot.h"
+
+namespace rpcscope {
+
+void TaskDecoder::look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time) {
+    const std::optional<ThreadBlocked> blocked = snapshot_wait(pid, tid, time, stacks_);
+    if (blocked && (blocked->kind == WaitKind::mutex || blocked->kind == WaitKind::rwlock)) {
+        events_.add(LockOwnerSeen{time, tid, blocked->address, blocked->owner_tid});
+    }
+}
+
+void TaskDecoder::add_process(std::uint32_t pid, bool follow_children, Time now) {
+    if (follow_children) mappings_.emplace(pid);
+    running_.insert(pid);
+    symbolizer_.load_process(pid);
+    events_.add(ProcessNamed{now, pid, procfs::name_of(procfs::process_directory(pid))});
+}
+
+void TaskDecoder::snapshot(std::uint32_t pid, Time now) {
+    snapshot_threads(pid, now, stacks_, events_);
+}
+
+void TaskDecoder::end_process(std::uint32_t pid, Time time) {
+    running_.erase(pid);
+    if (mappings_) mappings_->apply_until(time, symbolizer_);
+    symbolizer_.forget_process(pid);
+    events_.add(ProcessExited{time, pid});
+}
+
+void TaskDecoder::on_preempted(const record_header& header) {
+    events_.add(
+        ThreadChanged{probe_time(header.time), header.pid, header.tid, ThreadChanged::Kind::preempted});
+}
+
+void TaskDecoder::on_stack(const stack_record& record) {
+    const record_header& header = record.header;
+    const Time time = probe_time(header.time);
+    if (mappings_) mappings_->apply_until(time, symbolizer_);
+    if (header.kind == RECORD_BLOCKED) return events_.add(stacks_.blocked(record));
+    if (header.kind == RECORD_SAMPLE)
+        return events_.add(ThreadSampled{time, header.pid, header.tid, stacks_.whole_stack_of(record)});
+    events_.add(FutexWake{time, header.pid, header.tid, record.woken_tid,
+                          record.stack_length > 0 ? stacks_.stack_of(record) : nullptr});
+}
+
+void TaskDecoder::on_resumed(const resume_record& record) {
+    const record_header& header = record.header;
+    const Time time = probe_time(header.time);
+    if (record.switch_missed != 0) events_.add(Missed{time, Miss::missed_switches});
+    events_.add(
+        ThreadResumed{time, header.pid, header.tid,
+                      record.woken_at != 0 ? std::optional(probe_time(record.woken_at)) : std::nullopt,
+                      record.waker_tid, record.switch_missed != 0});
+}
+
+void TaskDecoder::note_lost_records(std::uint32_t pid, std::uint32_t tid, Time time) {
+    events_.add(ThreadChanged{time, pid, tid, ThreadChanged::Kind::events_lost});
+}
+
+void TaskDecoder::on_task(const task_record& record) {
+    const Time time = probe_time(record.header.time);
+    const std::uint32_t pid = record.header.pid;
+    const std::uint32_t tid = record.header.tid;
+    std::string name(record.name, strnlen(record.name, sizeof record.name));
+    switch (record.header.kind) {
+        case RECORD_THREAD_NAMED:
+            stacks_.add_thread(pid, tid, record.inner_tid);
+            return events_.add(
+                ThreadNamed{time, pid, tid, std::make_shared<const std::string>(std::move(name))});
+        case RECORD_THREAD_EXITED:
+            stacks_.remove_thread(pid, record.inner_tid);
+            return events_.add(ThreadChanged{time, pid, tid, ThreadChanged::Kind::exited});
+        case RECORD_PROCESS_FORKED:
+        case RECORD_PROCESS_EXECUTED:
+            running_.insert(pid);
+            if (!mappings_ || !mappings_->is_active()) {
+                symbolizer_.forget_process(pid);
+                symbolizer_.load_process(pid);
+            }
+            return events_.add(ProcessNamed{time, pid, std::move(name)});
+        default: return end_process(pid, time);
+    }
+}
+
+}  // namespace rpcscope

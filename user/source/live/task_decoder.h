@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "bpf/records.h"
+#include "source/live/mapping_watch.h"
+#include "source/live/stack_decoder.h"
+#include "source/reorder_buffer.h"
+
+namespace rpcscope {
+
+/// Turns the probes' records about processes and threads into events.
+class TaskDecoder {
+  public:
+    TaskDecoder(const SymbolSettings& symbols, ReorderBuffer& events)
+        : events_(events), symbolizer_(symbols) {}
+
+    void add_process(std::uint32_t pid, bool follow_children, Time now);
+    /// A lock can change hands while a thread waits for it, so its owner is read again.
+    void look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time);
+    /// Tells of the threads that the process has now.
+    void snapshot(std::uint32_t pid, Time now);
+    void end_process(std::uint32_t pid, Time time);
+
+    [[nodiscard]] bool is_running(std::uint32_t pid) const { return running_.contains(pid); }
+    [[nodiscard]] std::vector<std::uint32_t> running_processes() const {
+        return {running_.begin(), running_.end()};
+    }
+
+    [[nodiscard]] std::uint64_t symbol_overflows() const {
+        const SymbolOverflows overflows = symbolizer_.overflows();
+        return overflows.evicted_processes + overflows.dropped_mappings;
+    }
+
+    void on_preempted(const record_header& header);
+    void on_stack(const stack_record& record);
+    void on_resumed(const resume_record& record);
+    void on_task(const task_record& record);
+    void note_lost_records(std::uint32_t pid, std::uint32_t tid, Time time);
+
+  private:
+    ReorderBuffer& events_;
+    Symbolizer symbolizer_;
+    StackDecoder stacks_{symbolizer_};
+    std::set<std::uint32_t> running_;
+    std::optional<MappingWatch> mappings_;
+};
+
+}  // namespace rpcscope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "source/live/stack_decoder.h"
+#include "source/reorder_buffer.h"
+
+namespace rpcscope {
+
+/// The wait that a thread is in, from /proc and its memory. Empty if it is running.
+std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid, Time now,
+                                           StackDecoder& stacks);
+
+/// Tells of a process's threads, and of the waits that they were in before the probes could see them begin.
+/// It reads /proc and the process's memory, and stops nothing.
+void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, ReorderBuffer& events);
+
+}  // namespace rpcscope

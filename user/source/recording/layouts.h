@@ -1,0 +1,147 @@
+#pragma once
+
+#include "source/recording/part_layouts.h"
+
+// How events are stored. Files outlive the program: a kind, a tag or an enumerator's number is never changed
+// or used again. A new one takes the next number, and a new field reads as zero from an older file.
+namespace rpcscope::recording {
+
+template <>
+struct Layout<TraceStarted> {
+    using S = TraceStarted;
+    static constexpr unsigned kind = 16;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::wall_time>, Field<3, &S::kind>, Field<4, &S::host>,
+                          Field<5, &S::kernel>, Field<6, &S::min_wait>, Field<7, &S::sample_period>>;
+};
+
+template <>
+struct Layout<Tick> {
+    using S = Tick;
+    static constexpr unsigned kind = 17;
+    using Stored = Fields<Field<1, &S::time>>;
+};
+
+template <>
+struct Layout<Missed> {
+    using S = Missed;
+    static constexpr unsigned kind = 18;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::what>, Field<3, &S::count>>;
+};
+
+template <>
+struct Layout<SocketSnapshot> {
+    using S = SocketSnapshot;
+    static constexpr unsigned kind = 19;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::sockets>>;
+};
+
+template <>
+struct Layout<DatagramsDropped> {
+    using S = DatagramsDropped;
+    static constexpr unsigned kind = 20;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::count>>;
+};
+
+template <>
+struct Layout<SocketUndecoded> {
+    using S = SocketUndecoded;
+    static constexpr unsigned kind = 21;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::flow>, Field<4, &S::bytes>,
+                          Field<5, &S::looks_like_tls>>;
+};
+
+template <>
+struct Layout<ProcessNamed> {
+    using S = ProcessNamed;
+    static constexpr unsigned kind = 22;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::name>>;
+};
+
+template <>
+struct Layout<ProcessExited> {
+    using S = ProcessExited;
+    static constexpr unsigned kind = 23;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>>;
+};
+
+template <>
+struct Layout<ThreadNamed> {
+    using S = ThreadNamed;
+    static constexpr unsigned kind = 24;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::name>>;
+};
+
+template <>
+struct Layout<ThreadChanged> {
+    using S = ThreadChanged;
+    static constexpr unsigned kind = 25;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::kind>>;
+};
+
+template <>
+struct Layout<ThreadBlocked> {
+    using S = ThreadBlocked;
+    static constexpr unsigned kind = 26;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::kind>,
+                          Field<5, &S::before_trace>, Field<6, &S::owner_tid>, Field<7, &S::place>,
+                          Field<8, &S::address>, Field<9, &S::socket>, Field<10, &S::lock_name>,
+                          Field<11, &S::system_call>, Field<12, &S::stack>>;
+};
+
+template <>
+struct Layout<ThreadResumed> {
+    using S = ThreadResumed;
+    static constexpr unsigned kind = 27;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::woken_at>,
+                          Field<5, &S::waker_tid>, Field<6, &S::switch_missed>>;
+};
+
+template <>
+struct Layout<FutexWake> {
+    using S = FutexWake;
+    static constexpr unsigned kind = 28;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::woken_tid>,
+                          Field<5, &S::stack>>;
+};
+
+template <>
+struct Layout<RpcMessage> {
+    using S = RpcMessage;
+    static constexpr unsigned kind = 29;
+    using Stored =
+        Fields<Field<1, &S::time>, Field<2, &S::transfer>, Field<3, &S::header>, Field<4, &S::progress>,
+               Field<5, &S::anchored>, Field<6, &S::connection_closing>, Field<7, &S::round_trip>>;
+};
+
+template <>
+struct Layout<RxMessage> {
+    using S = RxMessage;
+    static constexpr unsigned kind = 30;
+    using Stored =
+        Fields<Field<1, &S::time>, Field<2, &S::transfer>, Field<3, &S::packet>, Field<4, &S::known_service>>;
+};
+
+template <>
+struct Layout<ConnectionEvent> {
+    using S = ConnectionEvent;
+    static constexpr unsigned kind = 31;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::kind>, Field<3, &S::pid>, Field<4, &S::tid>,
+                          Field<5, &S::flow>, Field<6, &S::direction>>;
+};
+
+template <>
+struct Layout<LockOwnerSeen> {
+    using S = LockOwnerSeen;
+    static constexpr unsigned kind = 32;
+    using Stored =
+        Fields<Field<1, &S::time>, Field<2, &S::tid>, Field<3, &S::address>, Field<4, &S::owner_tid>>;
+};
+
+template <>
+struct Layout<ThreadSampled> {
+    using S = ThreadSampled;
+    static constexpr unsigned kind = 33;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::stack>>;
+};
+
+}  // namespace rpcscope::recording

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "events/event.h"
+#include "events/sliding_vector.h"
+
+namespace rpcscope {
+
+/// Puts events that come nearly in order into order. Events of equal time keep the order they came in.
+class ReorderBuffer {
+  public:
+    ReorderBuffer(EventSink& sink, std::size_t capacity);
+
+    void add(Event&& event);
+    /// Passes on every event up to and including `time`, then a Tick.
+    void release_until(Time time);
+
+  private:
+    struct Entry {
+        Time time;
+        std::uint32_t slot;
+    };
+
+    std::uint32_t take_slot();
+    void release_oldest();
+
+    EventSink& sink_;
+    std::size_t capacity_;
+    /// Events are large, so they stay in their slots and only the entries move. Slots are used in turn: an
+    /// event has left the processor's cache by the time it is released, and only a sequence is prefetched.
+    std::vector<Event> slots_;
+    std::vector<bool> is_taken_;
+    std::uint32_t next_slot_ = 0;
+    SlidingVector<Entry> order_;
+    Time released_{};
+    std::uint64_t late_ = 0;
+};
+
+}  // namespace rpcscope
