@@ -1,0 +1,78 @@
+#include "correlate/merged_facts.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace rpcscope {
+namespace {
+
+template <typename Element>
+void append(std::vector<Element>& all, const std::vector<Element>& more) {
+    all.insert(all.end(), more.begin(), more.end());
+}
+
+/// The wall time during which at least one part was tracing.
+Duration time_covered(const std::vector<TracePart>& parts) {
+    std::vector<std::pair<WallTime, Duration>> spans;
+    spans.reserve(parts.size());
+    for (const TracePart& part : parts) spans.emplace_back(part.start.wall_time, part.duration);
+    std::sort(spans.begin(), spans.end());
+    Duration covered{};
+    WallTime counted_until = WallTime::min();
+    for (const auto& [start, duration] : spans) {
+        const WallTime from = std::max(start, counted_until);
+        counted_until = std::max(start + duration, from);
+        covered += counted_until - from;
+    }
+    return covered;
+}
+
+/// A capture has no host, kernel or thread settings, so those of a live trace take their place.
+void merge_start(TraceStarted& all, const TraceStarted& part) {
+    const WallTime earliest = std::min(all.wall_time, part.wall_time);
+    if (all.kind == SourceKind::capture) {
+        const Time first = all.time;
+        all = part;
+        all.time = first;
+    }
+    all.wall_time = earliest;
+    all.min_wait = std::max(all.min_wait, part.min_wait);
+    all.sample_period = std::max(all.sample_period, part.sample_period);
+}
+
+}  // namespace
+
+Numbering MergedFacts::next_numbering() const {
+    return {static_cast<std::uint32_t>(facts_.parts.size()), facts_.last_serial};
+}
+
+void MergedFacts::add(TraceFacts part, std::vector<std::string> files) {
+    TracePart listed{std::move(files),       part.start,      part.duration, part.processes,
+                     facts_.last_serial + 1, part.last_serial};
+    if (empty()) {
+        facts_ = std::move(part);
+    } else {
+        merge_start(facts_.start, part.start);
+        append(facts_.processes, part.processes);
+        append(facts_.blocked_threads, part.blocked_threads);
+        append(facts_.deadlocks, part.deadlocks);
+        append(facts_.sockets, part.sockets);
+        append(facts_.undecoded_sockets, part.undecoded_sockets);
+        facts_.socket_drops += part.socket_drops;
+        for (std::size_t miss = 0; miss < miss_descriptions.size(); ++miss)
+            facts_.missed[static_cast<Miss>(miss)] += part.missed[static_cast<Miss>(miss)];
+        facts_.last_serial = part.last_serial;
+    }
+    facts_.parts.push_back(std::move(listed));
+}
+
+TraceFacts MergedFacts::take() {
+    if (facts_.parts.size() > 1) {
+        facts_.duration = time_covered(facts_.parts);
+    } else {
+        facts_.parts.clear();
+    }
+    return std::exchange(facts_, {});
+}
+
+}  // namespace rpcscope

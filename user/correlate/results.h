@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "correlate/call.h"
+#include "correlate/wait.h"
+#include "events/quality.h"
+#include "events/trace.h"
+
+namespace rpcscope {
+
+/// Something that happened between the target and a peer, and that no call's record holds.
+struct Incident {
+    enum class Kind : std::uint8_t {
+        duplicate_reply,
+        tcp_retransmit,
+        // A DATA packet of an Rx call that has ended, or that is not reported.
+        rx_resend_sent,
+        rx_resend_received,
+    };
+
+    Kind kind = Kind::duplicate_reply;
+    Flow flow;
+    std::optional<Procedure> procedure;
+};
+
+enum class ThreadModel : std::uint8_t { unknown, inline_calls, hand_off };
+
+struct TracedProcess {
+    std::uint32_t pid = 0;
+    std::string name;
+    ThreadModel model = ThreadModel::unknown;
+};
+
+/// A thread in a wait that is not idle.
+struct BlockedThread {
+    ThreadRef thread;
+    Wait wait;
+    std::optional<CallRef> call;
+    bool began_before_trace = false;  ///< So the wait is longer than its `duration` says.
+};
+
+/// Threads that wait for each other. Each waits for a lock that the next holds, and the last for the first's.
+struct Deadlock {
+    std::vector<BlockedThread> threads;
+};
+
+/// Where a thread was running at one tick of --profile. It stands for TraceStarted::sample_period.
+struct CpuSample {
+    ThreadRef thread;
+    StackRef stack;
+    std::optional<CallRef> call;  ///< What it was serving.
+};
+
+/// Keeps the calls and locks of a trace apart from those of the traces that it is merged with.
+struct Numbering {
+    std::uint32_t part = 0;
+    std::uint64_t serials_used = 0;
+};
+
+/// One of several merged traces.
+struct TracePart {
+    std::vector<std::string> files;
+    TraceStarted start;
+    Duration duration{};
+    std::vector<TracedProcess> processes;
+    std::uint64_t first_serial = 0;
+    std::uint64_t last_serial = 0;
+};
+
+/// What is known about the trace as a whole, and the target's state at its end.
+struct TraceFacts {
+    TraceStarted start;
+    Duration duration{};
+    std::vector<TracedProcess> processes;
+    std::vector<BlockedThread> blocked_threads;
+    std::vector<Deadlock> deadlocks;
+    std::vector<SocketState> sockets;
+    std::vector<SocketUndecoded> undecoded_sockets;  ///< Those on which no message was ever recognised.
+    std::uint64_t socket_drops = 0;
+    MissCounts missed;
+    std::uint64_t last_serial = 0;
+    std::vector<TracePart> parts;  ///< Empty unless several traces were merged.
+};
+
+/// How things stand in the middle of a trace.
+struct Glance {
+    Time now{};
+    TraceFacts facts;
+    std::vector<Call> open_calls;        ///< The oldest, first to last.
+    std::uint64_t open_calls_total = 0;  ///< With those left out.
+    std::vector<LockWait> open_lock_waits;
+};
+
+/// Receives what the correlator works out. Calls come roughly in the order in which they end.
+class ResultSink {
+  public:
+    virtual ~ResultSink() = default;
+
+    virtual void on_call(const Call& call) = 0;
+    virtual void on_lock_wait(const LockWait& /*wait*/) {}
+    virtual void on_incident(const Incident& /*incident*/) {}
+    virtual void on_sample(const CpuSample& /*sample*/) {}
+};
+
+}  // namespace rpcscope

@@ -1,0 +1,104 @@
+// The part of Threads that says who is to blame for a lock wait.
+#include <algorithm>
+
+#include "correlate/threads.h"
+
+namespace rpcscope {
+namespace {
+
+constexpr int longest_chain = 3;
+// A cycle of shorter waits may be an owner that was read just before it let go.
+constexpr Duration shortest_deadlock = std::chrono::milliseconds(50);
+
+int chain_length(const Wait& wait) {
+    if (!wait.holder) return 0;
+    return 1 + (wait.holder->blocked_in ? chain_length(*wait.holder->blocked_in) : 0);
+}
+
+}  // namespace
+
+std::shared_ptr<Holder> Threads::describe_holder(Thread& thread, Time from, Time to) {
+    Account held;
+    ++holder_depth_;
+    charge(thread, from, to, held);
+    --holder_depth_;
+
+    auto holder = std::make_shared<Holder>();
+    holder->thread = thread.ref;
+    holder->work = ask_work(thread, to);
+    holder->doing =
+        *std::ranges::max_element(all_phases, {}, [&](Phase phase) { return held.phases[phase]; });
+    std::erase_if(held.waits, [&](const Wait& wait) { return wait.phase != holder->doing; });
+    if (held.waits.empty()) return holder;
+    Wait& longest = *std::ranges::max_element(held.waits, {}, &Wait::duration);
+    if (chain_length(longest) >= longest_chain) longest.holder = nullptr;
+    holder->blocked_in = std::make_shared<const Wait>(std::move(longest));
+    return holder;
+}
+
+// In a convoy each waiter wakes the next, so the waker is to blame only if it kept the lock for longer than
+// the thread at the head of the chain did.
+void Threads::blame_release(Thread& waker, const FutexWake& wake, Pause& pause) {
+    Releases& releases = releases_.touch({wake.pid, pause.cause.address});
+    if (pause.cause.kind == WaitKind::condition && releases.latest > pause.begin)
+        rules_.note_turn_taking(pause);
+    const Time from = std::max(pause.begin, std::exchange(releases.latest, wake.time));
+    const Duration inherited = releases.held_until - std::max(releases.held_from, pause.begin);
+    if (!releases.holder || wake.time - from > inherited) {
+        const std::shared_ptr<Holder> holder = describe_holder(waker, from, wake.time);
+        holder->stack = wake.stack;
+        holder->released = true;
+        releases = {wake.time, from, wake.time, holder};
+    }
+    pause.holder = releases.holder;
+}
+
+Thread* Threads::recorded_owner(const Pause& pause) {
+    if (!pause.is_plain_lock() || pause.cause.owner_tid == 0) return nullptr;
+    const Releases* releases = releases_.find({pause.cause.pid, pause.cause.address});
+    if (releases != nullptr && releases->latest > pause.owner_seen_at && releases->latest <= pause.woken)
+        return nullptr;
+    return find(pause.cause.owner_tid).get();
+}
+
+std::shared_ptr<const Holder> Threads::holder_of(const Pause& pause, Time until) {
+    if (pause.holder || holder_depth_ >= longest_chain) return pause.holder;
+    // Nobody woke it: the wait has not ended, or it timed out.
+    Thread* owner = recorded_owner(pause);
+    if (owner == nullptr) return nullptr;
+    const std::shared_ptr<Holder> holder = describe_holder(*owner, pause.begin, until);
+    if (const Pause* blocked = owner->open_pause()) holder->stack = blocked->cause.stack;
+    return holder;
+}
+
+void Threads::on(const LockOwnerSeen& event) {
+    const ThreadHandle waiter = find(event.tid);
+    Pause* pause = waiter ? waiter->open_pause() : nullptr;
+    if (pause == nullptr || !pause->is_plain_lock() || pause->cause.address != event.address) return;
+    pause->cause.owner_tid = event.owner_tid;
+    pause->owner_seen_at = event.time;
+}
+
+std::vector<Deadlock> Threads::find_deadlocks(const std::vector<BlockedThread>& blocked) {
+    std::map<std::uint32_t, const BlockedThread*> unvisited;
+    for (const BlockedThread& thread : blocked) {
+        const bool long_enough = thread.began_before_trace || thread.wait.duration >= shortest_deadlock;
+        if (thread.wait.holder && !thread.wait.holder->released && long_enough)
+            unvisited[thread.thread.tid] = &thread;
+    }
+    std::vector<Deadlock> deadlocks;
+    while (!unvisited.empty()) {
+        std::vector<BlockedThread> path;
+        std::uint32_t next = unvisited.begin()->first;
+        while (auto step = unvisited.extract(next)) {
+            path.push_back(*step.mapped());
+            next = path.back().wait.holder->thread.tid;
+        }
+        const auto cycle =
+            std::ranges::find(path, next, [](const BlockedThread& thread) { return thread.thread.tid; });
+        if (cycle != path.end()) deadlocks.push_back({{cycle, path.end()}});
+    }
+    return deadlocks;
+}
+
+}  // namespace rpcscope

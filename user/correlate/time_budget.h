@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+
+#include "correlate/results.h"
+#include "events/failure.h"
+
+namespace rpcscope {
+
+/// A file can claim any times, and sums of nanoseconds overflow at 292 years. This passes results on only
+/// while their times add up to much less.
+class TimeBudget : public ResultSink {
+  public:
+    explicit TimeBudget(ResultSink& results) : results_(results) {}
+
+    void on_call(const Call& call) override {
+        if (spend(call.total()) && spend(call.round_trips.sum)) results_.on_call(call);
+    }
+    void on_lock_wait(const LockWait& wait) override {
+        if (spend(wait.wait.duration)) results_.on_lock_wait(wait);
+    }
+    void on_incident(const Incident& incident) override { results_.on_incident(incident); }
+    void on_sample(const CpuSample& sample) override { results_.on_sample(sample); }
+
+    /// Call it at the end of each trace. Throws Failure if a result has been held back.
+    void settle(const TraceFacts& facts) {
+        for (const BlockedThread& blocked : facts.blocked_threads) spend(blocked.wait.duration);
+        if (spend(Duration{})) return;
+        throw Failure("the calls and waits in the input add up to more than 100 years",
+                      "its times are damaged or its clock jumped; `editcap -A` cuts a capture after a jump");
+    }
+
+  private:
+    bool spend(Duration time) {
+        left_ = time > left_ ? Duration(-1) : left_ - std::max(time, Duration{});
+        return left_ >= Duration{};
+    }
+
+    ResultSink& results_;
+    Duration left_ = std::chrono::years(100);
+};
+
+}  // namespace rpcscope
