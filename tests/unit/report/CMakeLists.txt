@@ -1,0 +1,2 @@
+add_unit_tests(report
+    containers_test.cpp findings_test.cpp merge_order_test.cpp report_builder_test.cpp tables_test.cpp)

@@ -1,0 +1,289 @@
+#include "report/findings/findings.h"
+
+#include <gmock/gmock.h>
+
+#include "report/report_builder.h"
+#include "unit/report/sample_calls.h"
+
+namespace rpcscope {
+namespace {
+
+using namespace samples;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr std::uint64_t mebibyte = 1 << 20;
+
+Call waiting(const Procedure& procedure, const Wait& wait) {
+    Call waiter = call(procedure, {{Phase::cpu, 20us}, {wait.phase, wait.duration}});
+    waiter.waits = {wait};
+    return waiter;
+}
+
+Call still_open(Call call, const OpenState& state) {
+    call.outcome = Outcome::open;
+    call.open_state = state;
+    return call;
+}
+
+Wait callback_wait(Duration duration) {
+    const CallRef callback{.serial = 900,
+                           .role = Role::client,
+                           .flow = flow_from("192.0.2.99"),
+                           .procedure = getattr3,
+                           .xid = 5};
+    return {.phase = Phase::downstream,
+            .duration = duration,
+            .awaited = std::make_shared<const CallRef>(callback)};
+}
+
+class Findings : public testing::Test {
+  protected:
+    Findings() { add(call(getattr3, 100us), 1000); }
+
+    void add(Call call, int copies = 1) {
+        for (int copy = 0; copy < copies; ++copy) {
+            call.id.serial = ++serial;
+            builder.on_call(call);
+        }
+    }
+
+    std::vector<std::string> ids() {
+        found = builder.build(end).findings;
+        std::vector<std::string> ids;
+        for (const Finding& finding : found) ids.push_back(finding.id);
+        return ids;
+    }
+
+    ReportBuilder builder;
+    TraceFacts end = facts();
+    std::vector<Finding> found;
+    std::uint64_t serial = 1;
+};
+
+TEST_F(Findings, ABusyHostRaisesNone) {
+    for (const Phase phase : all_phases) add(call(lookup3, {{phase, 50ms}}), 30);
+    add(call(lookup3, {{Phase::socket_queue, 120ms}}), 8);
+    add(call(lookup3, {{Phase::socket_queue, 2ms}}), 20000);
+    EXPECT_THAT(ids(), IsEmpty());
+}
+
+TEST_F(Findings, BulkTransfersRaiseNone) {
+    Call bulk = call(fetch_data, {{Phase::io, 2s}, {Phase::run_queue, 2s}, {Phase::send, 2s}});
+    bulk.reply_bytes = 256 * mebibyte;
+    bulk.held_by_peer = 300ms;
+    add(bulk);
+    add(still_open(bulk, {Phase::send}));
+    Call write = call(write4, {{Phase::socket_queue, 40ms}, {Phase::io, 3ms}});
+    write.request_bytes = mebibyte;
+    add(write, 2000);
+    EXPECT_THAT(ids(), IsEmpty());
+}
+
+TEST_F(Findings, OneHiccupInAnHourRaisesNone) {
+    end.duration = 1h;
+    add(call(getattr3, 5ms), 5000);
+    add(waiting(rename3, io_wait("fsync", 300ms)));
+    EXPECT_THAT(ids(), IsEmpty());
+}
+
+TEST_F(Findings, AConvoyNamesTheLockAndItsHolder) {
+    const Holder reaper =
+        holder(stack({"start_thread", "reap_connections", "__pthread_mutex_unlock", "__lll_lock_wake"}));
+    add(waiting(lookup3, held_by(named(lock_wait(0xa0, 400ms), "stats_lock"), reaper)), 37);
+    add(waiting(getattr3, named(lock_wait(0xb0, 300ms), "other_lock")));
+    ASSERT_THAT(ids(), ElementsAre("lock_convoy"));
+    EXPECT_EQ(found[0].summary,
+              "37 LOOKUPs waited up to 400ms for stats_lock, held by reap_connections; 1 more call lost time "
+              "the same way.");
+    EXPECT_EQ(found[0].time, 37 * 400ms + 300ms);
+    EXPECT_EQ(found[0].calls, 38U);
+    EXPECT_THAT(found[0].locks, ElementsAre("stats_lock", "other_lock"));
+}
+
+TEST_F(Findings, AHolderInTheFileSystemIsSlowStorageEvenThroughASecondLock) {
+    const Call rename = call(rename3, 1ms);
+    const Wait inner = held_by(named(lock_wait(0xb0, 300ms), "inner"),
+                               blocked(holder(nullptr, &rename), io_wait("renameat", 300ms)));
+    Call lookup =
+        waiting(lookup3, held_by(named(lock_wait(0xa0, 300ms), "outer"), blocked(holder(nullptr), inner)));
+    lookup.phases[Phase::lock] += 1ms;  // Short waits, which have no holder, make the convoy the costlier.
+    add(lookup, 8);
+    ASSERT_THAT(ids(), ElementsAre("slow_storage", "lock_convoy"));
+    EXPECT_EQ(found[0].summary,
+              "8 LOOKUPs waited up to 300ms for outer, held by thread 819 (svc_1) while it waited for inner, "
+              "held by RENAME (xid 0x0000004d) while it waited for storage in renameat.");
+    EXPECT_EQ(found[0].examples.at(0).name.procedure, "RENAME");
+}
+
+TEST_F(Findings, AHolderWaitingForACallbackNamesThatPeer) {
+    add(waiting(lookup3, held_by(lock_wait(0xa0, 2s), blocked(holder(nullptr), callback_wait(2s)))), 3);
+    add(waiting(write4, callback_wait(2s)));
+    ASSERT_THAT(ids(), ElementsAre("slow_downstream", "lock_convoy"));
+    EXPECT_THAT(found[0].summary, HasSubstr("waited for 192.0.2.99:914 to answer GETATTR"));
+    EXPECT_THAT(found[0].peers, ElementsAre("192.0.2.99"));
+}
+
+TEST_F(Findings, AnUnknownBackEndIsNotBlamedOnTheClient) {
+    add(call(write4, {{Phase::downstream, 1s}}));
+    ASSERT_THAT(ids(), ElementsAre("slow_downstream"));
+    EXPECT_THAT(found[0].peers, IsEmpty());
+}
+
+TEST_F(Findings, CallsUnreadBehindABlockedReaderAreTheLocks) {
+    Wait wait = named(lock_wait(0xa0, 400ms), "stats_lock");
+    wait.phase = Phase::socket_queue;
+    add(waiting(lookup3, wait), 5);
+    ASSERT_THAT(ids(), ElementsAre("lock_convoy"));
+    EXPECT_THAT(found[0].summary, HasSubstr("unread"));
+}
+
+TEST_F(Findings, ThousandsOfPipelinedCallsAreABacklog) {
+    add(call(getattr3, {{Phase::socket_queue, 10ms}, {Phase::cpu, 20us}}), 3000);
+    ASSERT_THAT(ids(), ElementsAre("socket_backlog"));
+    EXPECT_THAT(found[0].peers, ElementsAre("192.0.2.7"));
+}
+
+TEST_F(Findings, FewerShortDelaysCountIfMostCallsHaveThem) {
+    const Call queued = call(fetch_data, {{Phase::worker_queue, 30ms}, {Phase::send, 5ms}});
+    add(queued, 200);
+    EXPECT_THAT(ids(), IsEmpty());
+    builder = ReportBuilder();
+    add(queued, 200);
+    EXPECT_THAT(ids(), ElementsAre("pool_exhausted"));
+}
+
+TEST_F(Findings, AProcedureWithNoNameDoesNotReadAsACount) {
+    add(call({.program = 0x20000001, .version = 1, .number = 10}, {{Phase::io, 500ms}}), 37);
+    EXPECT_THAT(builder.build(end).findings.at(0).summary, HasSubstr("37 procedure-10 calls"));
+}
+
+TEST_F(Findings, AFewCallsThatMostlyWaitForAProcessorAreStarved) {
+    builder = ReportBuilder();
+    add(call(lookup3, {{Phase::io, 50ms}, {Phase::cpu, 1ms}}), 30);
+    EXPECT_THAT(ids(), IsEmpty());
+    builder = ReportBuilder();
+    add(call(lookup3, {{Phase::run_queue, 50ms}, {Phase::cpu, 1ms}}), 30);
+    EXPECT_THAT(ids(), ElementsAre("cpu_starved"));
+}
+
+TEST_F(Findings, TheSizeOfACallDoesNotExcuseStarvation) {
+    Call preempted = call(write4, {{Phase::run_queue, 46ms}, {Phase::receive, 3ms}, {Phase::io, 3ms}});
+    Call unread = call(write4, {{Phase::socket_queue, 18ms}, {Phase::receive, 2ms}});
+    unread.reader_runnable = 18ms;
+    for (Call write : {preempted, unread}) {
+        builder = ReportBuilder();
+        write.request_bytes = mebibyte;
+        add(write, 49);
+        EXPECT_THAT(ids(), ElementsAre("cpu_starved"));
+    }
+}
+
+TEST_F(Findings, CallsUnreadWhileWorkersAreStuckMeanThePoolRanOut) {
+    const Call sleeper = call(rename3, {{Phase::wait, 500ms}});
+    add(sleeper);
+    add(call(getattr3, {{Phase::socket_queue, 500ms}}), 6);
+    EXPECT_THAT(ids(), ElementsAre("socket_backlog"));
+
+    Call later = sleeper;
+    later.start = Time(5s);
+    add(later, 4);
+    EXPECT_THAT(ids(), ElementsAre("socket_backlog"));
+
+    add(sleeper, 3);
+    ASSERT_THAT(ids(), ElementsAre("pool_exhausted"));
+    EXPECT_THAT(found[0].summary, HasSubstr("while 4 were blocked"));
+
+    end.processes[0].model = ThreadModel::hand_off;
+    EXPECT_THAT(ids(), ElementsAre("socket_backlog"));
+}
+
+TEST_F(Findings, ComeLargestFirstAndFromTheReportAlone) {
+    add(call(lookup3, {{Phase::run_queue, 80ms}}), 20);
+    add(call(lookup3, {{Phase::worker_queue, 300ms}}), 7);
+    Call slow = call(getattr3, {{Phase::send, 600ms}}, "192.0.2.8");
+    slow.held_by_peer = 500ms;
+    add(slow);
+    Call throttled = call(fetch_data, {{Phase::wait, 1s}});
+    throttled.rx = RxDetails{.abort_throttled = true};
+    add(throttled);
+    ASSERT_THAT(ids(), ElementsAre("pool_exhausted", "cpu_starved", "abort_throttled", "slow_peer"));
+    EXPECT_THAT(found[3].peers, ElementsAre("192.0.2.8"));
+
+    Report report = builder.build(end);
+    report.findings.clear();
+    EXPECT_EQ(findings_of(report).at(1).summary, "20 LOOKUPs waited up to 80.0ms for a processor.");
+}
+
+TEST_F(Findings, RetransmitStallsAreLossWhateverTheSize) {
+    Call fetch = call(fetch_data, {{Phase::retransmit, 29s}, {Phase::send, 5s}});
+    fetch.reply_bytes = 1024 * mebibyte;
+    add(fetch);
+    ASSERT_THAT(ids(), ElementsAre("packet_loss"));
+    EXPECT_EQ(found[0].summary,
+              "FetchData64 with 192.0.2.7 spent 29.0s of its 34.0s waiting for the retransmit timer.");
+}
+
+TEST_F(Findings, ManyTcpRetransmissionsAreLossAndExcuseThePeer) {
+    Call slow = call(getattr3, {{Phase::send, 600ms}});
+    slow.held_by_peer = 600ms;
+    add(slow);
+    const Incident segment{Incident::Kind::tcp_retransmit, slow.id.flow};
+    for (int count = 0; count < 10; ++count) builder.on_incident(segment);
+    EXPECT_THAT(ids(), ElementsAre("slow_peer"));
+    builder.on_incident(segment);
+    builder.on_incident(segment);
+    EXPECT_THAT(ids(), ElementsAre("packet_loss"));
+}
+
+TEST_F(Findings, ManySocketDropsAreLoss) {
+    end.socket_drops = 9;
+    EXPECT_THAT(ids(), IsEmpty());
+    end.socket_drops = 500;
+    EXPECT_THAT(ids(), ElementsAre("packet_loss"));
+}
+
+TEST_F(Findings, AnOpenCallIsStuckAfterASecond) {
+    add(still_open(call(lookup3, {{Phase::wait, 900ms}}), {Phase::wait}));
+    EXPECT_THAT(ids(), IsEmpty());
+    add(still_open(call(rename3, {{Phase::wait, 3s}}), {Phase::wait}));
+    ASSERT_THAT(ids(), ElementsAre("stuck_call"));
+    EXPECT_THAT(found[0].summary,
+                HasSubstr("RENAME (xid 0x0000004d) from 192.0.2.7:914 was still open after 3.00s"));
+    EXPECT_EQ(found[0].calls, 1U);
+}
+
+TEST_F(Findings, ASlowTransferThatIsStillMovingIsNotStuck) {
+    add(still_open(call(rename3, {{Phase::send, 30s}}), {.phase = Phase::send, .since_progress = 200ms}));
+    EXPECT_THAT(ids(), IsEmpty());
+    add(still_open(call(rename3, {{Phase::send, 30s}}), {.phase = Phase::send, .since_progress = 2s}));
+    EXPECT_THAT(ids(), ElementsAre("stuck_call"));
+}
+
+TEST_F(Findings, AServerHungBeforeTheTraceIsStuck) {
+    builder = ReportBuilder();
+    end.blocked_threads = {{.thread = {server_pid, 820},
+                            .wait = named(lock_wait(0xa0, 300ms), "table_lock"),
+                            .began_before_trace = true}};
+    EXPECT_THAT(ids(), IsEmpty());
+    end.sockets = {{.pid = server_pid, .unread_bytes = 4096}};
+    ASSERT_THAT(ids(), ElementsAre("stuck_call"));
+    EXPECT_EQ(found[0].summary,
+              "1 thread is stuck with 4.00KiB unread: thread 820 has waited since before the trace for "
+              "table_lock.");
+}
+
+TEST_F(Findings, ADeadlockComesFirstWithBothLocks) {
+    add(call(lookup3, {{Phase::lock, 5s}}), 10);
+    end.deadlocks = {{{{{server_pid, 1}, named(lock_wait(0xa0, 1s), "a")},
+                       {{server_pid, 2}, named(lock_wait(0xb0, 1s), "b")}}}};
+    ASSERT_THAT(ids(), ElementsAre("deadlock", "lock_convoy"));
+    EXPECT_EQ(found[0].summary,
+              "2 threads are deadlocked: thread 1 waits for a, held by thread 2, which waits for b, held by "
+              "the first.");
+    EXPECT_THAT(found[0].locks, ElementsAre("a", "b"));
+}
+
+}  // namespace
+}  // namespace rpcscope

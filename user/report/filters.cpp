@@ -1,0 +1,50 @@
+#include "report/filters.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace rpcscope {
+namespace {
+
+constexpr unsigned address_bits = 128;
+constexpr unsigned ipv4_mapping_bits = 96;
+
+}  // namespace
+
+std::optional<Network> Network::parse(const std::string& text) {
+    const std::size_t slash = text.find('/');
+    const std::optional<Address> address = Address::parse(text.substr(0, slash));
+    if (!address) return std::nullopt;
+    if (slash == std::string::npos) return Network{*address, address_bits};
+
+    const unsigned implied_bits = text.find(':') == std::string::npos ? ipv4_mapping_bits : 0;
+    const char* const end = text.data() + text.size();
+    unsigned bits = 0;
+    const auto parsed = std::from_chars(text.data() + slash + 1, end, bits);
+    if (parsed.ec != std::errc{} || parsed.ptr != end || bits > address_bits - implied_bits) {
+        return std::nullopt;
+    }
+    return Network{*address, implied_bits + bits};
+}
+
+bool Network::contains(const Address& candidate) const {
+    const unsigned whole_bytes = prefix_bits / 8;
+    const unsigned spare_bits = prefix_bits % 8;
+    if (!std::equal(address.bytes.begin(), address.bytes.begin() + whole_bytes, candidate.bytes.begin())) {
+        return false;
+    }
+    return spare_bits == 0 ||
+           (address.bytes[whole_bytes] ^ candidate.bytes[whole_bytes]) >> (8 - spare_bits) == 0;
+}
+
+std::string to_string(const Network& network) {
+    std::string host = to_string(network.address);
+    if (network.prefix_bits == address_bits) return host;
+    if (!network.address.is_ipv4()) return host + "/" + std::to_string(network.prefix_bits);
+    if (network.prefix_bits < ipv4_mapping_bits) {
+        return "::ffff:" + host + "/" + std::to_string(network.prefix_bits);
+    }
+    return host + "/" + std::to_string(network.prefix_bits - ipv4_mapping_bits);
+}
+
+}  // namespace rpcscope

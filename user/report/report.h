@@ -1,0 +1,223 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "report/delays.h"
+#include "report/figures.h"
+#include "report/filters.h"
+#include "report/records.h"
+
+// The result of a trace as plain data: all that an output needs. docs/json.md explains each figure.
+// Tables have the costliest row first, and their `other` row, if they have one, last.
+namespace rpcscope {
+
+struct ReportSource {
+    SourceKind kind = SourceKind::live;
+    std::string host;
+    std::string kernel;
+    WallTime start{};
+    Duration min_wait{};
+    std::vector<TracedProcess> processes;
+    std::vector<TracePart> parts;  ///< Empty unless several traces were merged.
+};
+
+struct ProcedureRow {
+    Role role = Role::server;
+    ProcedureName name;
+    Figures figures;
+};
+
+/// What the transport had to repeat or refuse for one peer, whichever side made the calls.
+struct TransportCounts {
+    std::uint64_t tcp_retransmits = 0;
+    std::uint64_t rx_sent = 0;
+    std::uint64_t rx_received = 0;
+    std::uint64_t rx_spurious = 0;
+    std::uint64_t busy_packets = 0;
+    std::uint64_t throttled_aborts = 0;
+
+    TransportCounts& operator+=(const TransportCounts& other) {
+        tcp_retransmits += other.tcp_retransmits;
+        rx_sent += other.rx_sent;
+        rx_received += other.rx_received;
+        rx_spurious += other.rx_spurious;
+        busy_packets += other.busy_packets;
+        throttled_aborts += other.throttled_aborts;
+        return *this;
+    }
+
+    bool operator==(const TransportCounts&) const = default;
+};
+
+struct PeerRow {
+    std::string address;
+    Figures figures;
+    std::uint64_t max_in_flight = 0;
+    RoundTrips round_trips;
+    TransportCounts transport;
+};
+
+/// Less than Figures, because there are far more files than peers.
+struct ObjectFigures {
+    std::uint64_t calls = 0;
+    std::uint64_t errors = 0;
+    std::uint64_t request_bytes = 0;
+    std::uint64_t reply_bytes = 0;
+    Duration max{};
+    PhaseTimes phases;
+
+    [[nodiscard]] Duration cost() const { return phases.total(); }
+
+    void absorb(const ObjectFigures& other) {
+        calls += other.calls;
+        errors += other.errors;
+        request_bytes += other.request_bytes;
+        reply_bytes += other.reply_bytes;
+        max = std::max(max, other.max);
+        phases += other.phases;
+    }
+};
+
+struct ObjectRow {
+    std::string object;
+    ObjectFigures figures;
+};
+
+struct LockFigures {
+    std::uint64_t waits = 0;
+    Duration wait{};
+    Duration call_wait{};
+    Duration max_wait{};
+    std::uint64_t calls_delayed = 0;
+    std::uint64_t still_waiting = 0;
+
+    void absorb(const LockFigures& other) {
+        waits += other.waits;
+        wait += other.wait;
+        call_wait += other.call_wait;
+        max_wait = std::max(max_wait, other.max_wait);
+        calls_delayed += other.calls_delayed;
+        still_waiting += other.still_waiting;
+    }
+};
+
+/// The waiting for one lock that is due to one place in the code.
+struct LockSite {
+    StackNames stack;
+    std::optional<std::string> procedure;  ///< Empty outside a call.
+    std::uint64_t waits = 0;
+    Duration wait{};
+    /// For a holder's site: the thread and the call to blame for the longest of these waits.
+    std::optional<ThreadRecord> thread;
+    std::optional<CallLink> call;
+};
+
+struct LockRow {
+    std::optional<LockRecord> lock;  ///< Empty in the `other` row.
+    LockFigures figures;
+    std::vector<LockSite> waiters;
+    std::vector<LockSite> holders;
+};
+
+/// The calls that arrived when this many were in flight, themselves included.
+struct ConcurrencyRow {
+    std::uint64_t min_in_flight = 1;
+    std::uint64_t max_in_flight = 1;
+    std::uint64_t calls = 0;
+    Histogram latency;
+    PhaseTimes phases;
+    Duration time_at_level{};
+    std::uint64_t completions = 0;  ///< During that time, whenever those calls arrived.
+
+    [[nodiscard]] double calls_per_second() const {
+        if (time_at_level <= Duration{}) return 0;
+        return static_cast<double>(completions) / std::chrono::duration<double>(time_at_level).count();
+    }
+};
+
+struct ProfileRow {
+    std::optional<ProcedureName> procedure;  ///< Empty outside a call.
+    std::uint32_t pid = 0;
+    StackNames stack;
+    std::uint64_t samples = 0;
+};
+
+struct Profile {
+    Duration period{};
+    std::uint64_t samples = 0;
+    std::vector<ProfileRow> stacks;
+};
+
+/// One thing that is wrong, and the evidence for it. docs/findings.md has the rules.
+struct Finding {
+    std::string id;
+    std::string summary;
+    Duration time{};  ///< What it cost, summed over the calls or threads.
+    std::uint64_t calls = 0;
+    std::vector<CallLink> examples;
+    std::vector<std::string> peers;
+    std::vector<std::string> locks;
+};
+
+struct Resends {
+    std::uint64_t duplicate_calls = 0;
+    std::uint64_t duplicate_replies = 0;
+    TransportCounts transport;
+    std::uint64_t socket_drops = 0;
+};
+
+struct Quality {
+    MissCounts missed;
+    std::vector<SocketUndecoded> undecoded_sockets;
+    std::vector<Module> modules_without_symbols;
+};
+
+struct Report {
+    ReportSource source;
+    Duration duration{};
+    Filters filters;
+    std::uint64_t excluded_calls = 0;  ///< By the filters on peer and procedure.
+
+    Role role = Role::server;  ///< The one that `totals`, `peers` and `objects` cover.
+    Figures totals;
+    std::vector<ProcedureRow> procedures;
+    std::vector<PeerRow> peers;
+    std::vector<ObjectRow> objects;
+    std::vector<LockRow> locks;
+    Resends resends;
+    std::vector<ConcurrencyRow> concurrency;  ///< Lowest level first.
+    std::optional<Profile> profile;
+    std::vector<DelayRow> delays;
+    StuckWorkers stuck_workers;
+
+    std::vector<CallRecord> slowest;
+    std::vector<CallRecord> in_flight;
+    std::vector<BlockedThreadRecord> blocked_threads;
+    std::vector<DeadlockRecord> deadlocks;
+    std::vector<SocketState> sockets;
+    Quality quality;
+
+    std::vector<Finding> findings;  ///< A function of all the rest.
+};
+
+/// Equal costs keep their order, so that the same events always give the same report.
+template <typename Row, typename Cost>
+void sort_costliest_first(std::vector<Row>& rows, Cost cost) {
+    std::vector<std::size_t> order(rows.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
+        return std::pair(cost(rows[left]), right) > std::pair(cost(rows[right]), left);
+    });
+    std::vector<Row> sorted;
+    sorted.reserve(rows.size());
+    for (const std::size_t index : order) sorted.push_back(std::move(rows[index]));
+    rows = std::move(sorted);
+}
+
+}  // namespace rpcscope

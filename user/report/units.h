@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "events/time.h"
+
+namespace rpcscope {
+
+/// Three digits and a unit that the command line accepts: "850ns", "12.3ms", "1.50s".
+std::string duration_text(Duration duration);
+/// "1,234,567".
+std::string count_text(std::uint64_t count);
+/// "1 call", "1,200 calls"; with `plural` where an "s" will not do.
+std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural = {});
+/// "0.5", "12,000".
+std::string rate_text(double rate);
+/// "512B", "4.00KiB".
+std::string bytes_text(std::uint64_t bytes);
+/// "62%", "<1%".
+std::string share_text(Duration part, Duration whole);
+/// "2026-01-05T09:30:00.123456789Z" (RFC 3339).
+std::string timestamp_text(WallTime time);
+
+}  // namespace rpcscope
