@@ -1,0 +1,192 @@
+// A comparison's inputs and result as JSON.
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "events/failure.h"
+#include "output/comparison_formats.h"
+#include "output/safe_text.h"
+
+namespace rpcscope {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* report_schema = "rpcscope.report/1";
+
+// About nine years, so that sums of such times cannot overflow.
+constexpr std::uint64_t largest_figure = std::uint64_t{1} << 58;
+
+// The library copies and prints values by recursion, which a deep enough document turns into a crash.
+void check_depth(std::string_view json) {
+    constexpr std::ptrdiff_t deepest = 64;
+    std::ptrdiff_t depth = 0;
+    bool in_text = false;
+    for (std::size_t index = 0; index < json.size(); ++index) {
+        const char letter = json[index];
+        if (letter == '\\') ++index;
+        if (letter == '"') in_text = !in_text;
+        if (in_text) continue;
+        if (letter == ']' || letter == '}') --depth;
+        if ((letter == '[' || letter == '{') && ++depth > deepest)
+            throw std::range_error("its lists and objects are nested too deeply");
+    }
+}
+
+[[noreturn]] void refuse(const std::string& key, const Json& value, const std::string& wanted) {
+    constexpr std::size_t longest_shown = 40;
+    throw std::range_error("\"" + key + "\" is " + clip(printable(value.dump()), longest_shown) + ", not " +
+                           wanted);
+}
+
+// Tools that rewrite JSON, jq among them, can turn a whole number into 12.0 or 1e+17.
+bool is_count(const Json& value) {
+    if (!value.is_number()) return false;
+    const auto number = value.get<double>();
+    return number >= 0 && number <= static_cast<double>(largest_figure) && number == std::floor(number);
+}
+
+std::uint64_t count_at(const Json& object, const std::string& key) {
+    const Json& value = object.at(key);
+    if (!is_count(value)) refuse(key, value, "a whole number from 0 to 2^58");
+    return value.get<std::uint64_t>();
+}
+
+std::string role_of(const Json& row) {
+    const Json& role = row.at("role");
+    if (role != "server" && role != "client" && role != "wire")
+        refuse("role", role, "server, client or wire");
+    return role;
+}
+
+Duration time_at(const Json& object, const std::string& key) {
+    return Duration(count_at(object, key));
+}
+
+RunFigures::Calls read_calls(const Json& row) {
+    const Json& latency = row.at("latency_ns");
+    RunFigures::Calls calls{
+        .count = count_at(row, "calls"), .p50 = time_at(latency, "p50"), .p99 = time_at(latency, "p99")};
+    const Json& phases = row.at("phases_ns");
+    for (const Phase phase : all_phases) {
+        const std::string key(name_of(phase));
+        if (phases.contains(key)) calls.phases[phase] = time_at(phases, key);
+    }
+    return calls;
+}
+
+void read_lock(const Json& row, RunFigures& run) {
+    const Json& kind = row.at("kind");
+    RunFigures::Lock& lock = run.locks[{row.at("name"), kind.is_null() ? "" : kind}];
+    lock.call_wait = std::min(lock.call_wait + time_at(row, "call_wait_ns"), Duration(largest_figure));
+    for (const Json& site : row.at("waiters")) {
+        if (site.at("procedure").is_null()) continue;
+        constexpr std::size_t deepest_stack = 512;
+        StackNames stack = site.at("stack");
+        stack.resize(std::min(stack.size(), deepest_stack));
+        lock.waiters.push_back({site.at("procedure"), std::move(stack), time_at(site, "wait_ns")});
+    }
+}
+
+RunFigures read_report(const Json& report, const std::string& name) {
+    RunFigures run{.name = name,
+                   .role = role_of(report.at("totals")),
+                   .duration = time_at(report, "duration_ns"),
+                   .totals = read_calls(report.at("totals"))};
+    std::uint64_t all_calls = 0;
+    Duration all_time{};
+    for (const Json& row : report.at("procedures")) {
+        if (role_of(row) != run.role) continue;
+        ProcedureName procedure{row.at("program"), row.at("version"), row.at("procedure")};
+        if (!row.at("operation").is_null()) procedure.operation = row.at("operation").get<std::string>();
+        const RunFigures::Calls& calls = run.procedures[procedure] = read_calls(row);
+        all_calls += calls.count;
+        all_time += calls.phases.total();
+        if (all_calls > largest_figure || all_time > Duration(largest_figure * all_phases.size()))
+            throw std::range_error("its procedures add up to an impossible number of calls or time");
+    }
+    for (const Json& row : report.at("locks")) read_lock(row, run);
+    run.lost_calls = std::ranges::any_of(miss_descriptions, [&](const MissDescription& miss) {
+        const Json& quality = report.at("quality");
+        const std::string key(miss.key);
+        return miss.loses_calls && quality.contains(key) && count_at(quality, key) > 0;
+    });
+    return run;
+}
+
+Json calls_json(const RunFigures::Calls& calls) {
+    return {{"calls", calls.count},
+            {"mean_ns", per_call(calls.phases.total(), calls.count).count()},
+            {"p50_ns", calls.p50.count()},
+            {"p99_ns", calls.p99.count()}};
+}
+
+Json run_json(const RunFigures& run) {
+    Json json{{"input", run.name},
+              {"role", run.role},
+              {"duration_ns", run.duration.count()},
+              {"lost_calls", run.lost_calls}};
+    json.update(calls_json(run.totals));
+    return json;
+}
+
+template <typename Change>
+Json with_times(Json row, const Change& change) {
+    row.update({{"before_ns", change.before.count()},
+                {"after_ns", change.after.count()},
+                {"impact_ns", change.impact.count()}});
+    return row;
+}
+
+}  // namespace
+
+RunFigures read_run(std::string_view report_json, const std::string& name) {
+    const std::string hint = "give diff a report written by --json, a recording or a packet capture";
+    try {
+        check_depth(report_json);
+        const Json report = Json::parse(report_json);
+        const std::string schema = report.is_object() ? report.value("schema", "") : "";
+        if (schema == report_schema) return read_report(report, name);
+        if (schema.starts_with("rpcscope.report/")) {
+            throw Failure(name + " has the format " + schema + ", and this rpcscope reads " + report_schema,
+                          "use a newer rpcscope");
+        }
+    } catch (const Json::exception& error) {
+        throw Failure(name + " is not a complete rpcscope report: " + error.what(), hint);
+    } catch (const std::range_error& error) {
+        throw Failure(name + " is not a valid rpcscope report: " + error.what(), hint);
+    }
+    throw Failure(name + " is JSON, but not an rpcscope report", hint);
+}
+
+std::string comparison_json(const Comparison& comparison) {
+    Json json{{"schema", "rpcscope.diff/1"},
+              {"before", run_json(comparison.before)},
+              {"after", run_json(comparison.after)},
+              {"procedures", Json::array()},
+              {"phases", Json::array()},
+              {"locks", Json::array()}};
+    for (const ProcedureChange& change : comparison.procedures) {
+        const ProcedureName& name = change.name;
+        json["procedures"].push_back({{"program", name.program},
+                                      {"version", name.version},
+                                      {"procedure", name.procedure},
+                                      {"operation", name.operation ? Json(*name.operation) : Json()},
+                                      {"before", calls_json(change.before)},
+                                      {"after", calls_json(change.after)},
+                                      {"impact_ns", change.impact.count()},
+                                      {"phase", name_of(change.phase)}});
+    }
+    for (const PhaseChange& change : comparison.phases) {
+        json["phases"].push_back(with_times({{"phase", name_of(change.phase)}}, change));
+    }
+    for (const LockChange& change : comparison.locks) {
+        const auto& [name, kind] = change.lock;
+        json["locks"].push_back(
+            with_times({{"name", name}, {"kind", kind.empty() ? Json() : Json(kind)}}, change));
+    }
+    return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace rpcscope
