@@ -1,0 +1,1 @@
+add_unit_tests(top periods_test.cpp screen_test.cpp)

@@ -1,0 +1,66 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <string_view>
+
+#include "cli/command_line.h"
+#include "output/output_file.h"
+#include "output/safe_text.h"
+
+namespace rpcscope {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_wrong_usage = 2;
+
+/// A message may quote the target's own names, and may have several lines.
+void print_error(const char* label, std::string_view message) {
+    std::string text = label;
+    while (!message.empty()) {
+        const std::string_view line = message.substr(0, message.find('\n'));
+        text += printable(line) + '\n';
+        message.remove_prefix(std::min(line.size() + 1, message.size()));
+    }
+    std::fputs(text.c_str(), stderr);
+}
+
+int fail(int status, std::string_view cause, std::string_view hint) {
+    print_error("rpcscope: ", cause);
+    if (!hint.empty()) print_error("hint: ", hint);
+    return status;
+}
+
+struct Runner {
+    int operator()(const TraceOptions& options) const { return run_trace(options); }
+    int operator()(const ReportOptions& options) const { return run_report(options); }
+    int operator()(const DiffOptions& options) const { return run_diff(options); }
+    int operator()(const TopOptions& options) const { return run_top(options); }
+    int operator()(const ServeOptions& options) const { return run_serve(options); }
+    int operator()(const CheckOptions& options) const { return run_check(options); }
+    int operator()(const WrongUsage& usage) const { return fail(exit_wrong_usage, usage.cause, usage.hint); }
+
+    int operator()(const Information& information) const {
+        OutputFile out(Destination::find("-"));
+        out.write(information.text);
+        out.commit();
+        return 0;
+    }
+};
+
+}  // namespace
+}  // namespace rpcscope
+
+int main(int argc, char** argv) {
+    using namespace rpcscope;
+    // A closed pipe or a file size limit then fails one output, and the others are still written.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+        return std::visit(Runner(), parse_command_line({argv + std::min(argc, 1), argv + argc}));
+    } catch (const Failure& failure) {
+        return fail(exit_failure, failure.what(), failure.hint());
+    } catch (const std::exception& error) {
+        return fail(exit_failure, error.what(),
+                    "this is unexpected; please report it with the command you ran");
+    }
+}

@@ -1,0 +1,26 @@
+#include "cli/report_command.h"
+
+#include "cli/inputs.h"
+
+namespace rpcscope {
+namespace {
+
+TraceFacts read_into(Analysis& analysis, const ReportOptions& options) {
+    ReadingProgress progress(!analysis.may_print_early());
+    std::vector<InputStream> inputs = open_inputs(options.inputs);
+    progress.watch(inputs);
+    return replay(std::move(inputs), {options.debug_directories}, analysis,
+                  [&](const TraceStarted& started) { analysis.start(started); });
+}
+
+}  // namespace
+
+int run_report(const ReportOptions& options) {
+    AnalysisOptions chosen = options.analysis;
+    chosen.taken = files_of_inputs(options.inputs);
+    Analysis analysis(chosen);
+    analysis.finish(read_into(analysis, options));
+    return 0;
+}
+
+}  // namespace rpcscope

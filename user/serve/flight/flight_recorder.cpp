@@ -1,0 +1,109 @@
+#include "serve/flight/flight_recorder.h"
+
+#include <algorithm>
+
+namespace rpcscope {
+namespace {
+
+// Earlier calls teach the reader where threads idle and how they share work. A quiet server has few.
+constexpr std::uint64_t calls_to_learn_from = 100;
+constexpr Duration longest_lead_in = std::chrono::seconds(60);
+constexpr Duration longest_held_back = std::chrono::seconds(20);
+constexpr std::size_t most_awaited = 16;
+
+}  // namespace
+
+FlightRecorder::FlightRecorder(const CaptureSettings& settings, std::string_view host, CaptureLog log)
+    : settings_(settings),
+      writer_(CaptureStore(settings.directory, settings.quota_bytes, host), std::move(log)) {}
+
+void FlightRecorder::on_event(const Event& event) {
+    if (const auto* started = std::get_if<TraceStarted>(&event)) start_ = *started;
+    now_ = std::max(now_, time_of(event));
+    history_.append(state_.note(event));
+}
+
+void FlightRecorder::on_call(const Call& call) {
+    state_.note_end(call);
+    history_.count_call();
+    const bool is_subject = pending_ && pending_->subject.id.serial == call.id.serial;
+    if (is_subject) pending_->subject = {call.id, call.start, call.total(), CaptureKind::slow};
+    const bool was_awaited = std::erase(awaited_, call.id.serial) != 0;
+    // Calls that were stuck behind it can end just before it.
+    if (was_awaited && pending_ && pending_->subject.kind == CaptureKind::slow) pending_.reset();
+    if (pending_ || (!was_awaited && call.total() < settings_.over)) return;
+    if (was_awaited) return begin(call, CaptureKind::ended);
+    if (now_ >= next_allowed_) return begin(call, CaptureKind::slow);
+    // The calls of one incident count once, as they would have shared a capture.
+    if (now_ < skipped_until_) return;
+    skipped_until_ = now_ + lead_out;
+    ++rate_limited_;
+}
+
+void FlightRecorder::begin(const Call& call, CaptureKind kind) {
+    pending_ = {{call.id, call.start, call.total(), kind},
+                now_ + lead_out,
+                history_.bytes_appended() + History::most_bytes / 3};
+}
+
+const Call* FlightRecorder::newly_stuck(const Glance& glance) const {
+    const auto found = std::ranges::find_if(glance.open_calls, [&](const Call& call) {
+        return call.total() >= settings_.over && call.start + settings_.over > covered_until_;
+    });
+    return found == glance.open_calls.end() ? nullptr : &*found;
+}
+
+// A call that has ended can be held back until its holder or parent is known, and is not stuck meanwhile.
+Time FlightRecorder::due_time(const Glance& glance) {
+    Subject& subject = pending_->subject;
+    if (subject.kind != CaptureKind::stuck) return pending_->due;
+    const auto open = std::ranges::find(glance.open_calls, subject.id.serial,
+                                        [](const Call& call) { return call.id.serial; });
+    if (open == glance.open_calls.end()) return pending_->due + longest_held_back;
+    subject.took = open->total();
+    return pending_->due;
+}
+
+void FlightRecorder::survey(const Glance& glance, Duration wall_offset) {
+    if (!pending_ && now_ >= next_allowed_) {
+        if (const Call* stuck = newly_stuck(glance)) begin(*stuck, CaptureKind::stuck);
+    }
+    const bool is_due = pending_ && (is_winding_up_ || now_ >= due_time(glance) ||
+                                     history_.bytes_appended() >= pending_->due_bytes);
+    if (is_due || history_.is_cut_due(glance.now))
+        history_.cut(glance.now, state_.prelude(glance.now, glance.open_calls));
+    if (is_due) save(glance, wall_offset);
+}
+
+void FlightRecorder::save(const Glance& glance, Duration wall_offset) {
+    Subject subject = std::exchange(pending_, std::nullopt)->subject;
+    const Time first_start = subject.start;
+    // A stall that began as the subject ended would otherwise count as covered, and its end not be awaited.
+    if (const Call* stuck = newly_stuck(glance); stuck != nullptr && subject.kind == CaptureKind::slow)
+        subject = {stuck->id, stuck->start, stuck->total(), CaptureKind::stuck};
+
+    const Time start = std::min(first_start, subject.start);
+    Capture capture{subject, start_,
+                    history_.since(start - lead_in, calls_to_learn_from, start - longest_lead_in)};
+    capture.start.wall_time = WallTime(start_.time.time_since_epoch() + wall_offset);
+    // The end of a stall comes on top of the limit, and must not put off the next stall.
+    if (subject.kind != CaptureKind::ended) next_allowed_ = now_ + settings_.interval;
+    if (is_winding_up_) wait_for_disk();
+    if (!writer_.offer(std::move(capture))) {
+        ++disk_busy_;
+        return;
+    }
+    if (subject.kind != CaptureKind::ended) covered_until_ = glance.now;
+    if (subject.kind != CaptureKind::stuck) return;
+    if (awaited_.size() == most_awaited) awaited_.erase(awaited_.begin());
+    awaited_.push_back(subject.id.serial);
+}
+
+CaptureCounts FlightRecorder::counts() const {
+    CaptureCounts counts = writer_.counts();
+    counts.rate_limited = rate_limited_;
+    counts.disk_busy = disk_busy_;
+    return counts;
+}
+
+}  // namespace rpcscope

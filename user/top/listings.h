@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "output/text_page.h"
+#include "top/state.h"
+
+// The table of each view. All that these return points into a snapshot.
+namespace rpcscope::top {
+
+using Subject = std::variant<const ProcedureRow*, const PeerRow*, const LockRow*, const CallRecord*,
+                             const BlockedThreadRecord*>;
+
+struct Cell {
+    std::string text;
+    std::optional<double> value;  ///< Without one, the column is sorted by its text.
+};
+
+struct Entry {
+    std::string key;  ///< The same in every snapshot.
+    Subject subject;
+    std::vector<Cell> cells;
+    std::optional<PhaseTimes> bar;
+    std::vector<std::string> notes;  ///< Shown while it is selected.
+};
+
+struct Listing {
+    std::vector<std::string> headings;
+    std::size_t sorted_by = 0;
+    std::string if_empty;
+    std::vector<Entry> entries;
+
+    /// 0 if no entry has that key.
+    [[nodiscard]] std::size_t position_of(const std::string& key) const;
+};
+
+/// The rows of the state's view that pass its filter, in its order.
+Listing listing_of(const State& state);
+/// A call is found both while it is in flight, and afterwards among the slowest.
+std::optional<Subject> find_subject(const Snapshot& snapshot, View view, const std::string& key);
+
+}  // namespace rpcscope::top
