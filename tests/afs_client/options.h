@@ -1,0 +1,30 @@
+// afs_client create|store|fetch|stat --server=ADDRESS --fid=VOLUME.VNODE.UNIQUE [OPTION...]
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "openafs.h"
+
+enum { max_threads = 64 };
+
+struct Options {
+    const char* command;
+    uint32_t server;               // --server, in network order
+    uint32_t source;               // --source: the client's own address, in network order
+    AFSFid fid;                    // --fid: the file, or the directory to create one in
+    char* name;                    // --name: of the file to create
+    int64_t bytes;                 // --bytes: to store or fetch in each call
+    int64_t stop_after;            // --stop-after: the process stops itself this many bytes into a transfer
+    int calls;                     // --calls: made by each thread
+    int threads;                   // --threads: each has its own connection
+    int rxkad_level;               // --rxkad=clear|auth|crypt; negative without one
+    struct ktc_encryptionKey key;  // --key: the cell's, in hexadecimal, for --rxkad
+    bool jumbograms;               // --jumbograms
+    bool keep_callbacks;           // --keep-callbacks: exit without giving them up, as a crashed client does
+};
+
+// Exits with status 2 on wrong usage.
+struct Options parse_options(int argc, char** argv);
+
+_Noreturn void fail(const char* cause, const char* subject);

@@ -1,0 +1,147 @@
+"""A throw-away OpenAFS cell, from the distribution's unmodified binaries."""
+
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from .afs_root import private_root
+from .isolation import require_isolation
+from .process import Argument, LabError, background, run, wait_until
+
+CELL = "lab.test"
+SERVER = "192.0.2.1"
+CLIENT = "192.0.2.7"
+OTHER_CLIENT = "192.0.2.8"
+FILESERVER_PORT = 7000
+PTSERVER_PORT = 7002
+VLSERVER_PORT = 7003
+VOLSERVER_PORT = 7005
+PORTS = {FILESERVER_PORT, PTSERVER_PORT, VLSERVER_PORT, VOLSERVER_PORT}
+# A DES key, so each byte has odd parity. It protects nothing.
+KEY = "0123456789abcdef"
+# The first id that a new vlserver gives out.
+VOLUME = 536870912
+ROOT_DIRECTORY = f"{VOLUME}.1.1"
+
+_HOST = "afs1"
+_LOGS = "/var/log/openafs"
+# Debian's afsio is built with MIT's krb5_creds and linked to Heimdal, which then frees whatever lies behind
+# it on the stack. With a configuration that cannot be opened, it gives up on Kerberos before that.
+_NO_KERBEROS = "KRB5_CONFIG=/dev/null/krb5.conf"
+_CELL_FILES = {"ThisCell": f"{CELL}\n", "CellServDB": f">{CELL} #lab\n{SERVER} #{_HOST}.{CELL}\n"}
+_FILES = {
+    "/etc/hosts": f"127.0.0.1 localhost\n{SERVER} {_HOST}.{CELL} {_HOST}\n",
+    "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\nservices: files\n",
+    **{f"/etc/openafs/{name}": text for name, text in _CELL_FILES.items()},
+    **{f"/etc/openafs/server/{name}": text for name, text in _CELL_FILES.items()},
+}
+
+
+@contextmanager
+def _network() -> Iterator[None]:
+    """Rx ignores loopback devices when it lists its addresses. The packets still cross only `lo`."""
+    loopback_mtu = run("ip", "-o", "link", "show", "lo").split(" mtu ")[1].split()[0]
+    run("ip", "link", "add", "afs0", "type", "veth", "peer", "name", "afs1")
+    try:
+        for address in (SERVER, CLIENT, OTHER_CLIENT):
+            run("ip", "address", "add", f"{address}/24", "dev", "afs0")
+        run("ip", "link", "set", "afs0", "addrgenmode", "none", "up")
+        # As on Ethernet, jumbograms then travel in fragments.
+        run("ip", "link", "set", "lo", "mtu", 1500)
+        yield
+    finally:
+        run("ip", "link", "set", "lo", "mtu", loopback_mtu)
+        run("ip", "link", "delete", "afs0")
+
+
+def udp_socket(port: int) -> list[str]:
+    """The columns of /proc/net/udp for the socket bound to this port; none if there is no such socket."""
+    rows = map(str.split, Path("/proc/net/udp").read_text().splitlines())
+    return next((row for row in rows if row[1].endswith(f":{port:04X}")), [])
+
+
+class Cell:
+    """A ptserver, vlserver, fileserver and volserver at SERVER, inside a `with` block.
+
+    Anybody in SERVER's subnet may write to the volume root.cell. `pids` has each of the four daemons' pid,
+    and `pid` the fileserver's. One cell can run at a time.
+    """
+
+    def __init__(self, *, demand_attach: bool = True, fileserver_options: Sequence[Argument] = ()) -> None:
+        self._prefix = "da" if demand_attach else ""
+        self._fileserver_options = fileserver_options
+        self._daemons: dict[str, "subprocess.Popen[bytes]"] = {}
+
+    def __enter__(self) -> "Cell":
+        require_isolation()
+        with ExitStack() as self._cleanup:
+            self._cleanup.enter_context(_network())
+            self.root = self._cleanup.enter_context(private_root(_HOST, _FILES))
+            self._inside = [*self.root.enter, "env", _NO_KERBEROS]
+            self.run("asetkey", "add", 1, KEY)
+            self.pids = self._start_databases() | self._start_file_service()
+            self.pid = self.pids["fileserver"]
+            self.admin("vos", "create", SERVER, "a", "root.cell", "-maxquota", 0)
+            self._cleanup = self._cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def run(self, *command: Argument, stdin: str = "") -> str:
+        """Runs one of OpenAFS's tools, which knows of no cell but this one."""
+        return run(*self._inside, *command, stdin=stdin)
+
+    def admin(self, *command: Argument) -> str:
+        """Runs vos or pts with the cell's key."""
+        return self.run(*command, "-localauth")
+
+    def _start_databases(self) -> dict[str, int]:
+        pids = {"ptserver": self._start("ptserver"), "vlserver": self._start("vlserver")}
+        # Rx takes seconds to resend a packet that came before the port was open.
+        self._await(lambda: udp_socket(PTSERVER_PORT) and udp_socket(VLSERVER_PORT), "the databases' ports")
+        self._await(lambda: self._succeeds("pts", "listmax"), "the ptserver")
+        self._await(lambda: self._succeeds("vos", "listvldb"), "the vlserver")
+        # A new volume admits only administrators, and the fileserver remembers a host's groups.
+        subnet = SERVER.rpartition(".")[0] + ".0"
+        self.admin("pts", "createuser", subnet)
+        self.admin("pts", "adduser", subnet, "system:administrators")
+        return pids
+
+    def _start_file_service(self) -> dict[str, int]:
+        if self._prefix:
+            self._start("salvageserver")
+            self._await(self.root.path("/var/lib/openafs/local/salvsync.sock").exists, "the salvageserver")
+        fileserver = self._start(f"{self._prefix}fileserver", *self._fileserver_options)
+        self._await(lambda: "File Server started" in self._logs("FileLog"), "the fileserver")
+        volserver = self._start(f"{self._prefix}volserver")
+        self._await(lambda: udp_socket(VOLSERVER_PORT), "the volserver's port")
+        self._await(lambda: self._succeeds("vos", "listpart", SERVER), "the volserver")
+        return {"fileserver": fileserver, "volserver": volserver}
+
+    def _start(self, daemon: str, *options: Argument) -> int:
+        with open(self.root.path(f"{_LOGS}/output"), "a") as output:
+            self._daemons[daemon] = self._cleanup.enter_context(background(
+                *self._inside, f"/usr/lib/openafs/{daemon}", *options, stdout=output, stderr=output))
+        return self._daemons[daemon].pid
+
+    def _succeeds(self, *command: Argument) -> bool:
+        try:
+            self.admin(*command)
+        except LabError:
+            return False
+        return True
+
+    def _logs(self, pattern: str = "*") -> str:
+        return "".join(log.read_text(errors="replace") for log in self.root.path(_LOGS).glob(pattern)
+                       if log.is_file())
+
+    def _await(self, condition: Callable[[], object], what: str) -> None:
+        def ready() -> object:
+            for name, daemon in self._daemons.items():
+                if daemon.poll() is not None:
+                    raise LabError(f"{name} exited with {daemon.returncode}:\n{self._logs()}")
+            return condition()
+
+        wait_until(ready, what)

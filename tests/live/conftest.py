@@ -1,0 +1,45 @@
+"""Puts the whole run in its own namespaces, and decides whether live tests can run here."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("labs")
+
+from labs import bpf, isolation  # noqa: E402
+from labs.ganesha import Ganesha  # noqa: E402
+from labs.process import LabError  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "outside_data: needs files outside the checkout, so CI may skip it")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def live_machine():
+    if obstacle := bpf.obstacle():
+        pytest.skip(f"cannot load BPF: {obstacle}")
+    try:
+        isolation.isolate()
+    except LabError as error:
+        pytest.skip(str(error))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true" and not item.get_closest_marker("outside_data"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
+
+
+@pytest.fixture
+def ganesha():
+    with Ganesha() as server:
+        yield server
+
+
+@pytest.fixture
+def ganesha_on_disk():
+    with Ganesha(disk=True) as server:
+        yield server

@@ -1,0 +1,41 @@
+"""scripts/demo runs from start to end, and shows what it says it will."""
+
+import os
+import re
+import subprocess
+
+from labs import afs
+from labs.paths import BUILD, SOURCE
+from labs.process import PATIENCE
+
+
+def demo(*arguments):
+    # The lab's disk is kept in memory, since a really slow one would be the greater finding.
+    environment = {**os.environ, "RPCSCOPE_BUILD": str(BUILD), "TMPDIR": "/run"}
+    return subprocess.run([SOURCE / "scripts" / "demo", *arguments], capture_output=True, text=True,
+                          env=environment, timeout=10 * PATIENCE)
+
+
+def findings(*arguments):
+    """Each id in the demo's summary, with its sentence."""
+    result = demo(*arguments)
+    assert result.returncode == 0 and "\nFINDINGS\n" in result.stdout, result.stdout + result.stderr
+    section = result.stdout.split("\nFINDINGS\n")[1].split("\n\n")[0]
+    entries = [entry.split() for entry in re.split(r"\n(?=\S)", section)]
+    return {name: " ".join(words) for name, *words in entries}
+
+
+def test_nfs_shows_the_stalled_rename_and_the_slow_reader():
+    found = findings()
+    assert "8 LOOKUPs" in found["slow_storage"] and "held by RENAME" in found["slow_storage"], found
+    assert "127.0.0.2" in found["slow_peer"], found
+
+
+def test_afs_shows_the_lossy_read():
+    sentence = findings("afs")["packet_loss"]
+    assert "FetchData64" in sentence and afs.OTHER_CLIENT in sentence and afs.CLIENT not in sentence
+
+
+def test_an_unknown_scenario_gets_the_usage():
+    result = demo("smb")
+    assert result.returncode == 2 and "usage: " in result.stderr
