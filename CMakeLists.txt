@@ -3,6 +3,7 @@ project(rpcscope VERSION 0.1.0 DESCRIPTION "Per-call latency tracer for NFS and 
 
 option(RPCSCOPE_TESTS "Build the unit tests and the fixtures of the live tests" OFF)
 option(RPCSCOPE_WERROR "Treat compiler warnings as errors" OFF)
+option(RPCSCOPE_UNITY "Compile each folder as one unit: faster as a whole, slower after a small edit" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -32,9 +33,22 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# Nearly every file reads these, so they are precompiled.
-set(common_headers <absl/container/flat_hash_map.h> <fmt/core.h> <algorithm> <bitset> <chrono> <deque> <functional>
-    <map> <memory> <optional> <set> <span> <string> <variant> <vector>)
+# Library headers take most of the compiler's time, so a target's sources in one folder become one unit.
+function(compile_by_folder target)
+    if(NOT RPCSCOPE_UNITY)
+        return()
+    endif()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    # GCC takes an included source for a header, where a type with no linkage would be a mistake.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    get_target_property(home ${target} SOURCE_DIR)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources EXCLUDE REGEX "^/")
+    foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH folder)
+        set_property(SOURCE ${home}/${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP all_${folder})
+    endforeach()
+endfunction()
 
 add_subdirectory(bpf)
 add_subdirectory(user)

@@ -6,7 +6,6 @@ as one translation unit, which reads those headers once. A header stands for the
 
 import json
 import os
-import re
 import subprocess
 import sys
 import sysconfig
@@ -18,8 +17,6 @@ from pathlib import Path
 # The probes are built by custom commands, which compile_commands.json does not list.
 BPF_FLAGS = ["-target", "bpf", "-O2", "-D__TARGET_ARCH_x86",
              f"-idirafter/usr/include/{sysconfig.get_config_var('MULTIARCH')}"]
-# clang-tidy refuses to run with no check at all.
-ONLY_PARSE = "--checks=-*,bugprone-no-escape"
 
 Batch = list[Path]
 
@@ -28,23 +25,13 @@ def is_probe(source: Path) -> bool:
     return source.name.endswith(".bpf.c")
 
 
-def clang_tidy(build: Path, batch: Batch, *options: str) -> "subprocess.CompletedProcess[str]":
+def clang_tidy(build: Path, batch: Batch) -> "subprocess.CompletedProcess[str]":
     *included, main = batch
     # Compiler warnings are the build's business, and files that share a unit shadow each other's names.
     flags = ["-w", "-ferror-limit=0", *(f"-include{source}" for source in included)]
-    command = ["clang-tidy", "--quiet", *options, *(f"--extra-arg={flag}" for flag in flags), str(main)]
+    command = ["clang-tidy", "--quiet", *(f"--extra-arg={flag}" for flag in flags), str(main)]
     command += ["--", *BPF_FLAGS] if is_probe(main) else ["-p", str(build)]
     return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-
-
-def split_where_names_clash(build: Path, batch: Batch) -> list[Batch]:
-    """Two files may define the same local name. One of them then moves to another unit."""
-    if len(batch) == 1 or (parse := clang_tidy(build, batch, ONLY_PARSE)).returncode == 0:
-        return [batch]
-    failed = set(map(Path, re.findall(r"^(.+?):\d+:\d+: error:", parse.stdout, re.MULTILINE)))
-    moved = [source for source in batch[1:] if source in failed] or batch[len(batch) // 2:]
-    kept = [source for source in batch if source not in moved]
-    return split_where_names_clash(build, kept) + split_where_names_clash(build, moved)
 
 
 def with_sources_for_headers(files: list[Path]) -> set[Path]:
@@ -69,11 +56,9 @@ def group_by_flags(build: Path, sources: set[Path]) -> list[Batch]:
 
 
 def main(build: Path, files: list[Path]) -> int:
-    groups = group_by_flags(build, with_sources_for_headers(files))
+    batches = group_by_flags(build, with_sources_for_headers(files))
     failures = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        batches = [batch for split in pool.map(partial(split_where_names_clash, build), groups)
-                   for batch in split]
         for result in pool.map(partial(clang_tidy, build), sorted(batches, key=len, reverse=True)):
             if result.returncode != 0:
                 print(result.stdout, end="", flush=True)

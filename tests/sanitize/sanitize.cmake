@@ -17,19 +17,3 @@ function(sanitize_folder)
     # Clang 14's ASan can crash at start-up where a recent kernel places a position-independent program.
     add_link_options(-fsanitize=address,undefined -no-pie)
 endfunction()
-
-# add_shared_headers(NAME HEADER...): precompiles the common headers, and those given.
-function(add_shared_headers name)
-    if(NOT RPCSCOPE_SANITIZE)
-        return()
-    endif()
-    file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
-    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-    target_precompile_headers(${name} PRIVATE ${common_headers} ${ARGN})
-endfunction()
-
-function(use_shared_headers target name)
-    if(RPCSCOPE_SANITIZE)
-        target_precompile_headers(${target} REUSE_FROM ${name})
-    endif()
-endfunction()

@@ -11,7 +11,7 @@ add_library(rpcscope_cli STATIC
     trace_options.cpp
     values.cpp)
 target_link_libraries(rpcscope_cli PUBLIC rpcscope_output PRIVATE rpcscope_top CLI11::CLI11)
-set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS RPCSCOPE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(rpcscope_cli PRIVATE RPCSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(rpcscope
     check_command.cpp

@@ -55,6 +55,11 @@ Invocation parse_command_line(const std::vector<std::string>& arguments) {
         trace->command.assign(separator + 1, arguments.end());
         if (trace->command.empty()) return parser.wrong_usage("no command follows --");
     }
+    if (const auto* serve = std::get_if<ServeOptions>(&chosen->options);
+        serve != nullptr && serve->capture.directory.empty() && !serve->capture_option.empty()) {
+        return WrongUsage{serve->capture_option + " needs --capture-dir",
+                          "say where captures go, as in --capture-dir /var/lib/rpcscope"};
+    }
     return chosen->options;
 }
 

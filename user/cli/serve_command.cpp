@@ -13,8 +13,6 @@
 namespace rpcscope {
 namespace {
 
-constexpr int exit_wrong_usage = 2;
-
 void tell(const std::string& line) {
     std::fputs((printable(line) + '\n').c_str(), stderr);
 }
@@ -56,11 +54,6 @@ void trace_into(Monitor& monitor, const ServeOptions& options, const Targets& ta
 }  // namespace
 
 int run_serve(const ServeOptions& options) {
-    if (options.capture.directory.empty() && !options.capture_option.empty()) {
-        tell(fmt::format("rpcscope: {} needs --capture-dir", options.capture_option));
-        tell("hint: say where captures go, as in --capture-dir /var/lib/rpcscope");
-        return exit_wrong_usage;
-    }
     const Targets targets = find_targets({options.pids, options.comms}, WhenAbsent::wait);
     // Their threads start before the session, so that they do not inherit its priority.
     const std::unique_ptr<FlightRecorder> recorder = open_recorder(options.capture);

@@ -88,7 +88,7 @@ constexpr auto nfs3 = std::to_array<StatusName>({
 });
 
 // RFCs 7530, 8881, 7862 and 8276.
-constexpr auto nfs4 = std::to_array<StatusName>({
+constexpr auto nfs4_statuses = std::to_array<StatusName>({
     {0, "NFS4_OK"},
     {1, "NFS4ERR_PERM"},
     {2, "NFS4ERR_NOENT"},
@@ -256,7 +256,7 @@ StatusTable status_table(Status::Table table) {
         case Table::rpc_auth: return {rpc_auth, std::nullopt};
         case Table::nfs2: return {nfs2};
         case Table::nfs3: return {nfs3};
-        case Table::nfs4: return {nfs4};
+        case Table::nfs4: return {nfs4_statuses};
         case Table::mount: return {mount};
         case Table::nlm: return {nlm};
         case Table::nlm4: return {nlm4};

@@ -13,4 +13,4 @@ add_library(rpcscope_serve STATIC
     listener.cpp
     monitor.cpp)
 target_link_libraries(rpcscope_serve PUBLIC rpcscope_output rpcscope_source PRIVATE fmt::fmt Threads::Threads)
-set_source_files_properties(exposition.cpp PROPERTIES COMPILE_DEFINITIONS RPCSCOPE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(rpcscope_serve PRIVATE RPCSCOPE_VERSION="${PROJECT_VERSION}")

@@ -61,7 +61,7 @@ Scenario deadlock() {
 Scenario slow_proxy() {
     using Progress = RpcMessage::Progress;
     Scenario story;
-    story.read_call({.time = 1ms, .procedure = compound, .slot = 5});
+    story.read_call({.time = 1ms, .procedure = scenario::compound, .slot = 5});
     story.send_call({.xid = 9, .flow = tcp(2, 902), .time = 2ms});
     story.preempt(ann, 3ms, 5ms);
     story.read_reply({.xid = 9, .flow = tcp(2, 902), .time = 50ms});

@@ -17,7 +17,7 @@ using FlowKey = std::tuple<SocketId, Endpoint, Endpoint, Transport>;
 static_assert(std::tuple_size_v<FlowKey> == member_count<Flow>());
 
 /// Each entry's number, from 1. Shared objects are kept alive, or another could take their address.
-struct Tables {
+struct DefinedSoFar {
     absl::flat_hash_map<ModuleRef, std::size_t> modules;
     absl::flat_hash_map<StackRef, std::size_t> stacks;
     absl::flat_hash_map<Label, std::size_t> labels;
@@ -196,7 +196,7 @@ class Encoder::Implementation {
         return std::min(size, most);
     }
 
-    Tables tables_;
+    DefinedSoFar tables_;
     std::string* block_ = nullptr;
     std::string record_;
     Time now_{};
