@@ -16,12 +16,12 @@ bool comes_before(std::uint32_t sequence, std::uint32_t other) {
     return static_cast<std::int32_t>(sequence - other) < 0;
 }
 
-std::uint64_t port_key(const DatagramArrivals::Queue& queue) {
+std::uint64_t key_of_port(const DatagramArrivals::Queue& queue) {
     return std::uint64_t{queue.network_namespace} << 16 | queue.local_port;
 }
 
-std::uint64_t queue_key(const DatagramArrivals::Queue& queue) {
-    return StableHash().add(port_key(queue)).add(queue.peer).value();
+std::uint64_t key_of_queue(const DatagramArrivals::Queue& queue) {
+    return StableHash().add(key_of_port(queue)).add(queue.peer).value();
 }
 
 // Each queue is bounded, but a client chooses how many there are. Calls whose arrivals are forgotten here
@@ -69,19 +69,19 @@ std::optional<Time> StreamArrivals::find(std::uint64_t connection, std::uint32_t
 
 void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
     bound_total(queues_, added_);
-    auto& datagrams = queues_.touch(queue_key(queue));
+    auto& datagrams = queues_.touch(key_of_queue(queue));
     if (datagrams.size() >= most_datagrams) datagrams.pop_front();
     datagrams.push_back(datagram);
 }
 
 std::optional<DatagramArrivals::Datagram> DatagramArrivals::take(const Queue& queue, const Datagram& read,
                                                                  bool socket_is_empty) {
-    Time& emptied = emptied_.touch(port_key(queue));
+    Time& emptied = emptied_.touch(key_of_port(queue));
     const Time last_emptied = emptied;
     const Time dropped_before = last_emptied - delivery_allowance;
     if (socket_is_empty) emptied = read.time;
 
-    auto* datagrams = queues_.find(queue_key(queue));
+    auto* datagrams = queues_.find(key_of_queue(queue));
     if (datagrams == nullptr) return std::nullopt;
     while (!datagrams->empty() && datagrams->front().time < dropped_before) datagrams->pop_front();
     const auto is_same = [&](const Datagram& arrived) {
