@@ -21,12 +21,12 @@ struct Column {
     std::string_view heading;
     Kind kind = Kind::number;
 };
-constexpr auto text = Column::Kind::text;
+constexpr auto words = Column::Kind::text;
 constexpr auto unsorted = Column::Kind::unsorted;
 
 std::string heading_cell(const Column& column) {
     if (column.kind == unsorted) return fmt::format(R"(<th class="wide">{}</th>)", column.heading);
-    return fmt::format(R"(<th class="{}"><button>{}</button></th>)", column.kind == text ? "text" : "number",
+    return fmt::format(R"(<th class="{}"><button>{}</button></th>)", column.kind == words ? "text" : "number",
                        column.heading);
 }
 
@@ -106,7 +106,7 @@ std::string typical_cell(const PhaseTimes& call) {
 
 std::string typical_calls(const std::vector<TypicalRow>& rows) {
     const auto first = summary::first(rows, max_typical_rows);
-    return table({{"Procedure", text},
+    return table({{"Procedure", words},
                   {"Calls"},
                   {"Median"},
                   {"Its phases", unsorted},
@@ -141,7 +141,7 @@ std::string procedure_table(const Report& report) {
             name += fmt::format(R"( <span class="muted">{}</span>)", name_of(row.role));
         return cell(name) + figure_cells(row.figures) + share_cell(row.figures.phases);
     };
-    return table({{"Procedure", text},
+    return table({{"Procedure", words},
                   {"Calls"},
                   {"Errors"},
                   {"Resends"},
@@ -158,7 +158,7 @@ std::string peer_table(const Report& report) {
         return cell(escaped(row.address)) + figure_cells(row.figures) + count_cell(row.max_in_flight) +
                time_cell(row.round_trips.mean()) + share_cell(row.figures.phases);
     };
-    return table({{"Peer", text},
+    return table({{"Peer", words},
                   {"Calls"},
                   {"Errors"},
                   {"Resends"},
@@ -179,7 +179,7 @@ std::string lock_table(const Report& report, const ShownCalls& shown) {
                count_cell(figures.waits) + time_cell(figures.max_wait) + sites_cell(row.waiters, shown) +
                sites_cell(row.holders, shown);
     };
-    return table({{"Lock", text},
+    return table({{"Lock", words},
                   {"Delay"},
                   {"Calls"},
                   {"Waits"},
