@@ -93,6 +93,8 @@ int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
     record.first_sequence = expected;
     record.end_sequence = end;
     record.may_fill_hole = KERNEL_READ(tcp, out_of_order_queue.rb_node) != NULL;
+    const __u32 window_end = KERNEL_READ(tcp, rcv_wup) + KERNEL_READ(tcp, rcv_wnd);
+    record.fills_window = (__s32)(window_end - end) < (__s32)(end - expected);
     emit(&record.header, sizeof record, RECORD_SEGMENT_ARRIVED, bpf_ktime_get_ns());
     return 0;
 }

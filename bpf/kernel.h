@@ -161,6 +161,8 @@ struct tcp_sock {
     __u64 bytes_received;
     __u64 bytes_acked;
     __u32 rcv_nxt;
+    __u32 rcv_wup;
+    __u32 rcv_wnd;
     __u32 copied_seq;
     __u32 snd_una;
     __u32 write_seq;

@@ -14,6 +14,7 @@ enum {
     RX_HEADER_BYTES = 28,
     RX_TYPE_OFFSET = 20,
     RX_TYPE_DATA = 1,
+    RX_HIGHEST_SECURITY_INDEX = 6,  // The variant of rxgk that kAFS speaks.
     RX_JUMBO_DATA_BYTES = 1412,
     RX_JUMBO_HEADER_BYTES = 4,
 };
@@ -44,7 +45,7 @@ PORTABLE_INLINE bool is_rpc_reply(const __u8* head, __u32 length) {
 // Only a first sieve, by type and security index; the decoder in user space is stricter.
 PORTABLE_INLINE bool is_rx_packet(const __u8* head, __u32 length) {
     return length >= RX_HEADER_BYTES && head[RX_TYPE_OFFSET] >= 1 && head[RX_TYPE_OFFSET] <= 13 &&
-           head[23] <= 5;
+           head[23] <= RX_HIGHEST_SECURITY_INDEX;
 }
 
 // Where the header of a jumbogram's last packet is, or 0 if it holds only one.

@@ -101,6 +101,7 @@ struct segment_record {
     __u32 first_sequence;
     __u32 end_sequence;
     __u8 may_fill_hole;  // Segments that came out of order may follow on.
+    __u8 fills_window;   // The window that was last offered has no room for another like it.
 };
 
 struct datagram_arrival_record {

@@ -90,6 +90,7 @@ class Tcp:
                  first_sequence: int = 2**32 - 300) -> None:
         self.client, self.server = client, server
         self._wire = wire
+        self.window = {client: 65535, server: 65535}
         self.next = {client: first_sequence, server: first_sequence // 2}
         if handshake:
             self.signal(client, SYN)
@@ -100,7 +101,7 @@ class Tcp:
                 zero_length: bool = False) -> list[Packet]:
         receiver = self.server if sender == self.client else self.client
         header = struct.pack(">HHIIBBH4x", sender.port, receiver.port, sequence % 2**32,
-                             self.next[receiver] % 2**32, 5 << 4, flags, 65535)
+                             self.next[receiver] % 2**32, 5 << 4, flags, self.window[sender])
         return self._wire.ip(sender, receiver, TCP, header + data, zero_length)
 
     def signal(self, sender: End, flags: int) -> None:

@@ -187,6 +187,32 @@ def test_slow_peer(ganesha):
     assert example_xids(found) and example_xids(found) <= set(slow.reads)
 
 
+def test_a_slow_sender_is_a_slow_peer_but_not_one_that_met_a_full_window(ganesha):
+    client = ganesha.connect()
+    write = record(nfs.write(nfs.create_file(client, ganesha.mount(), "file"), bytes(MIB)))
+
+    def trace_write(pause):
+        with Tracer(ganesha.pid) as trace, ganesha.connect() as writer, ThreadPoolExecutor() as pool:
+            writer.socket.sendall(write[:1000])
+            observe.wait_until_read(writer)
+            pause(lambda: pool.submit(writer.socket.sendall, write[1000:]))
+            nfs.succeeded(writer.receive())
+        assert trace.one(procedure="WRITE")["phases_ns"]["receive"] >= SECOND / 2
+        return trace
+
+    def stop_the_server(send_the_rest):
+        with ganesha.stopped():
+            send_the_rest()
+            hold(0.6)
+
+    def stop_the_client(send_the_rest):
+        hold(0.6)
+        send_the_rest()
+
+    assert "slow_peer" not in raised(trace_write(stop_the_server))
+    assert "slow_peer" in raised(trace_write(stop_the_client))
+
+
 def test_slow_downstream(cell):
     file = create_file("shared")
     issue("stat", file, source=afs.OTHER_CLIENT, keep_callbacks=True)

@@ -8,6 +8,10 @@ using Stage = RpcCall::Stage;
 
 constexpr std::size_t most_open_calls = 112 * 1024;
 
+bool is_partly_read(const RpcCall& call) {
+    return call.stage == Stage::receiving && call.call.id.role == Role::server;
+}
+
 }  // namespace
 
 void RpcTracker::advance_to(Time now) {
@@ -19,6 +23,8 @@ void RpcTracker::advance_to(Time now) {
     }
     for (const RpcCallHandle& call : table_.all()) {
         if (now - call->last_heard < longest_silence || is_being_worked_on(*call, now)) continue;
+        // The rest of its request may yet come, and until then it shows as in flight.
+        if (!call->closed_at && is_partly_read(*call)) continue;
         if (!call->closed_at) call->closed_at = now;
         end_without_reply(*call, now);
     }
@@ -83,8 +89,7 @@ void RpcTracker::end_without_reply(RpcCall& call, Time now) {
         return discard(call, now);
     }
     // Its last bytes can never come, so it never became a call.
-    if (call.closed_at && call.stage == Stage::receiving && call.call.id.role == Role::server)
-        return discard(call, now);
+    if (call.closed_at && is_partly_read(call)) return discard(call, now);
 
     const OpenState state = bring_up_to(call, call.closed_at.value_or(now));
     if (!call.closed_at) call.call.open_state = state;

@@ -130,6 +130,8 @@ void RxTracker::discard(Channel& channel) {
         if (thread && thread->serving() == &call.call.id) thread->serve(nullptr, call.last_heard);
     }
     channel.procedure = call.call.id.procedure;
+    channel.highest_received = call.incoming.highest_seen();
+    channel.highest_sent = call.outgoing.highest_sent();
     channel.call = nullptr;
 }
 

@@ -5,8 +5,6 @@
 namespace rpcscope {
 namespace {
 
-// With this bit of the epoch set, a connection may change its address.
-constexpr std::uint32_t multi_homed = 0x80000000;
 // A first packet further into a call than a sender's window reaches cannot be merely out of order.
 constexpr std::uint32_t widest_first_window = 255;
 
@@ -33,7 +31,7 @@ RxTracker::Connection& RxTracker::connection_of(const RxMessage& message) {
     StableHash hash;
     hash.add(message.transfer.flow.socket).add(packet.epoch, packet.cid & ~RxPacket::channel_mask);
     hash.add(is_served(message) ? 1 : 0);
-    if ((packet.epoch & multi_homed) == 0) hash.add(message.transfer.flow.peer);
+    if (!packet.may_change_address()) hash.add(message.transfer.flow.peer);
     if (const auto known = connections_.find(hash.value()); known != connections_.end())
         return *known->second;
     make_room();
@@ -126,11 +124,18 @@ void RxTracker::on_data(Connection& connection, Channel& channel, const RxMessag
     if (!call->is_served() && call->incoming.is_complete()) end_answered(channel);
 }
 
-void RxTracker::count_late_resend(const Channel& channel, const RxMessage& message) {
+void RxTracker::count_late_resend(Channel& channel, const RxMessage& message) {
     const auto kind =
         is_inbound(message) ? Incident::Kind::rx_resend_received : Incident::Kind::rx_resend_sent;
-    for (std::uint32_t part = 0; part < std::get<RxData>(message.packet.body).packets; ++part) {
-        outbox_.send(Incident{kind, message.transfer.flow, channel.procedure});
+    const auto& data = std::get<RxData>(message.packet.body);
+    std::uint32_t& highest = is_inbound(message) ? channel.highest_received : channel.highest_sent;
+    for (std::uint32_t part = 0; part < data.packets; ++part) {
+        // The rest of a window is still on its way when a call is aborted.
+        if (channel.call_number == message.packet.call_number && comes_after(data.sequence + part, highest)) {
+            highest = data.sequence + part;
+        } else {
+            outbox_.send(Incident{kind, message.transfer.flow, channel.procedure});
+        }
     }
 }
 
@@ -222,6 +227,7 @@ void RxTracker::on_ack(Connection& connection, Channel& channel, const RxMessage
     RxCall& call = *channel.call;
     const auto& ack = std::get<RxAck>(message.packet.body);
     if (!is_inbound(message)) {
+        if (call.incoming.on_own_ack(ack)) return pass_unseen_packets(channel, message.time);
         if (ack.reason != RxAck::Reason::ping) return;
         call.outgoing.on_ping(message.packet.serial, message.time);
         // The listener pings to check that it can reach a new peer. Keep-alives come from another thread.
@@ -234,6 +240,14 @@ void RxTracker::on_ack(Connection& connection, Channel& channel, const RxMessage
         release_held_calls(connection, message);
     call.outgoing.on_ack(ack, arrival_of(message.transfer));
     if (call.is_served() && call.outgoing.is_consumed()) end_answered(channel);
+}
+
+void RxTracker::pass_unseen_packets(Channel& channel, Time time) {
+    ++outbox_.missed[Miss::resyncs];
+    RxCall& call = *channel.call;
+    if (!call.incoming.is_complete()) return;
+    if (!call.is_served()) return end_answered(channel);
+    call.request_whole_at = std::min(time, call.last_data_arrived.value_or(time));
 }
 
 void RxTracker::on_abort(Channel& channel, const RxMessage& message, const ThreadHandle& thread) {
@@ -256,7 +270,7 @@ void RxTracker::on_abort(Channel& channel, const RxMessage& message, const Threa
     }
     if (!is_inbound(message)) call.clock.send(transfer);
     call.call.status = {Status::Table::rx, std::get<RxAbort>(message.packet.body).code};
-    report(channel, Outcome::aborted);
+    report(channel, call.call.status.code == 0 ? Outcome::answered : Outcome::aborted);
 }
 
 void RxTracker::on_signal(Channel& channel, const RxMessage& message) {

@@ -30,7 +30,10 @@ class RxTracker {
     struct Channel {
         std::optional<std::uint32_t> call_number;  ///< The latest, which may have ended.
         RxCallHandle call;
-        Procedure procedure;  ///< Of that call, once it has ended.
+        /// Of that call, once it has ended.
+        Procedure procedure;
+        std::uint32_t highest_received = 0;
+        std::uint32_t highest_sent = 0;
     };
 
     struct Connection {
@@ -48,10 +51,11 @@ class RxTracker {
                  const ThreadHandle& thread, bool follows_gap);
     void begin_call(Connection& connection, Channel& channel, const RxMessage& message,
                     const ThreadHandle& thread);
-    void count_late_resend(const Channel& channel, const RxMessage& message);
+    void count_late_resend(Channel& channel, const RxMessage& message);
     void read_data(const RxCallHandle& call, const RxMessage& message, Thread& reader, bool follows_gap);
     void send_data(const RxCallHandle& call, const RxMessage& message, const ThreadHandle& sender);
     void on_ack(Connection& connection, Channel& channel, const RxMessage& message);
+    void pass_unseen_packets(Channel& channel, Time time);
     void on_abort(Channel& channel, const RxMessage& message, const ThreadHandle& thread);
     void on_signal(Channel& channel, const RxMessage& message);
     void release_held_calls(Connection& connection, const RxMessage& message);

@@ -198,11 +198,24 @@ bool RxReceiveWindow::add_packet(std::uint32_t sequence, std::uint32_t serial, T
         serial_of_highest_ = serial;
     }
     present_[index] = true;
+    pass_complete_part();
+    return true;
+}
+
+bool RxReceiveWindow::on_own_ack(const RxAck& ack) {
+    // Only a hole is passed. A packet past all those seen may just be late in a capture.
+    const std::uint32_t consumed = ack.first_packet - base_;
+    if (consumed == 0 || consumed > present_.size()) return false;
+    std::fill_n(present_.begin(), consumed, true);
+    pass_complete_part();
+    return true;
+}
+
+void RxReceiveWindow::pass_complete_part() {
     const auto in_order =
         static_cast<std::uint32_t>(std::find(present_.begin(), present_.end(), false) - present_.begin());
     drop_first(present_, in_order);
     base_ += in_order;
-    return true;
 }
 
 }  // namespace rpcscope

@@ -95,13 +95,19 @@ class RxReceiveWindow {
     void join_at(std::uint32_t sequence) { base_ = sequence; }
     /// `follows_gap` says that the peer's serials have skipped, so a packet of its has been lost.
     void on_data(const RxData& data, std::uint32_t serial, Time arrived, bool follows_gap);
+    /// The target's own word for what it has. True if that includes packets that were not seen.
+    bool on_own_ack(const RxAck& ack);
 
+    [[nodiscard]] std::uint32_t highest_seen() const {
+        return base_ + static_cast<std::uint32_t>(present_.size()) - 1;
+    }
     [[nodiscard]] bool has_first_packet() const { return base_ != 1; }
     [[nodiscard]] bool is_complete() const { return last_sequence_ && comes_after(base_, *last_sequence_); }
     [[nodiscard]] std::uint32_t next_needed() const { return base_; }
 
   private:
     bool add_packet(std::uint32_t sequence, std::uint32_t serial, Time arrived, bool follows_gap);
+    void pass_complete_part();
 
     std::uint32_t base_ = 1;     ///< The first packet that is missing.
     std::vector<bool> present_;  ///< From base_ on; it ends with the highest packet seen.

@@ -12,7 +12,8 @@ std::size_t Thread::first_pause_after(Time time) const {
 
 std::shared_ptr<const CallRef> Thread::await(const CallRef& call) {
     // A pipelining client has thousands open, and the oldest few say enough about what it waits for.
-    constexpr std::size_t most_awaited = 16;
+    // A callback break calls every holder at once, and the one that never answers may be any of them.
+    const std::size_t most_awaited = call.procedure.protocol == Protocol::rx ? 1024 : 16;
     if (awaited.size() >= most_awaited) return nullptr;
     return awaited.emplace_back(std::make_shared<const CallRef>(call));
 }

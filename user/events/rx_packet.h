@@ -56,6 +56,9 @@ struct RxPacket {
     std::uint32_t serial = 0;
     bool from_client = false;  ///< It was sent by the side that made the call.
     std::variant<RxData, RxAck, RxAbort, RxSignal> body;
+
+    /// The top bit of the epoch says that the connection is not tied to one address.
+    [[nodiscard]] bool may_change_address() const { return (epoch & 0x80000000) != 0; }
 };
 
 }  // namespace rpcscope

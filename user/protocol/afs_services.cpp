@@ -120,7 +120,7 @@ constexpr auto services = std::to_array<ServiceInfo>({
     {shared_service, "rxafscb", cache_manager, AfsServer::cache_manager},
     {shared_service, "bozo", bos, AfsServer::bos},
     {4, "afsvol", volser},
-    {50, "ubik_vote", ubik_vote},
+    {vote_service, "ubik_vote", ubik_vote},
     {51, "ubik_disk", ubik_disk},
     {52, "vl", vl},
     {73, "pr", pr},

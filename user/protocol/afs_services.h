@@ -11,6 +11,7 @@ namespace rpcscope::afs {
 
 /// The service id of the fileserver, the cache manager and bosserver alike.
 inline constexpr std::uint32_t shared_service = 1;
+inline constexpr std::uint32_t vote_service = 50;
 
 /// Which word of the arguments is a volume id. A FID starts with one.
 enum class VolumeArgument : std::uint8_t {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <limits>
 
+#include "bpf/recognise.h"
 #include "protocol/afs_request.h"
 #include "protocol/afs_services.h"
 #include "protocol/xdr_reader.h"
@@ -35,7 +36,6 @@ constexpr std::uint8_t undefined = 16 | 64 | 128;
 
 constexpr std::uint32_t header_size = 28;
 constexpr std::uint32_t longest_datagram = 65535;
-constexpr std::uint8_t highest_security_index = 6;  ///< The variant of rxgk that kAFS speaks.
 
 constexpr std::uint32_t jumbo_header_size = 4;
 constexpr std::uint32_t jumbo_stride = 1412 + jumbo_header_size;
@@ -76,7 +76,7 @@ std::optional<Header> read_header(Bytes head) {
     header.flags = octets[1];
     header.security_index = octets[3];
     header.service = static_cast<std::uint16_t>(reader.u32());  // The high half is a checksum.
-    if ((header.flags & flag::undefined) != 0 || header.security_index > highest_security_index)
+    if ((header.flags & flag::undefined) != 0 || header.security_index > RX_HIGHEST_SECURITY_INDEX)
         return std::nullopt;
     return header;
 }
@@ -142,10 +142,13 @@ std::optional<Body> decode_ack(const Header& header, const Payload& payload) {
 }
 
 /// With call number 0 it ends the whole connection.
-std::optional<Body> decode_abort(const Payload& payload) {
+std::optional<Body> decode_abort(const Header& header, const Payload& payload) {
     XdrReader reader(payload.head);
     const RxAbort abort{static_cast<std::int32_t>(reader.u32())};
     if (!reader.ok() || payload.length > longest_signal) return std::nullopt;
+    // Ubik votes yes by returning the time of day, which Rx sends like any other code but 0.
+    constexpr std::int32_t earliest_vote = 1'000'000'000;
+    if (header.service == afs::vote_service && abort.code >= earliest_vote) return RxAbort{0};
     return abort;
 }
 
@@ -166,7 +169,7 @@ std::optional<Body> decode_body(const Header& header, const Payload& payload, co
         case Type::data: return decode_data(header, payload, datagram);
         case Type::ack: return decode_ack(header, payload);
         case Type::busy: return decode_call_signal(RxSignal::busy, header, payload);
-        case Type::abort: return decode_abort(payload);
+        case Type::abort: return decode_abort(header, payload);
         case Type::ack_all: return decode_call_signal(RxSignal::ack_all, header, payload);
         case Type::challenge: return decode_handshake(RxSignal::challenge, header, payload);
         case Type::response: return decode_handshake(RxSignal::response, header, payload);

@@ -25,6 +25,13 @@ class Calls : public testing::Test, public Scenario {
     }
 };
 
+TEST_F(Calls, ARequestThatNeverEndsStaysInFlight) {
+    read_call({.time = 0ms, .progress = Progress::begun});
+    const Call call = run(200s).call();
+    EXPECT_EQ(call.outcome, Outcome::open);
+    EXPECT_EQ(call.phases, phases({{receive, 200s}}));
+}
+
 TEST_F(Calls, ACopyBeforeTheReplyContinuesTheCall) {
     read_call({.time = 0ms});
     block({.kind = WaitKind::file_system, .from = 1ms, .to = 99ms});

@@ -132,6 +132,56 @@ TEST_F(Rx, ACallbackToADeadClientEndsWhenItsCallerGoesOn) {
     EXPECT_EQ(callback->total(), 500ms);
 }
 
+TEST_F(Rx, AWaitForTheOneDeadClientAmongManyNamesIt) {
+    constexpr std::uint32_t holders = 100;
+    receive({}, data(1, true));
+    wake_worker(0ms);
+    idle(worker, -500ms, 0ms);
+    for (std::uint32_t index = 1; index <= holders; ++index) {
+        const auto with_holder = [&](bool from_client) {
+            auto& message = std::get<RxMessage>(events.back());
+            message.packet.from_client = from_client;
+            message.transfer.flow.peer = endpoint(100 + index, 7001);
+        };
+        send({.cid = 4 + 4 * index, .tid = worker, .time = 1ms}, data(1, true));
+        with_holder(true);
+        if (index == holders) break;
+        receive({.cid = 4 + 4 * index, .time = 2ms}, data(1, true));
+        with_holder(false);
+    }
+    block({.tid = worker, .from = 3ms, .to = 503ms});
+    send({.tid = worker, .time = 504ms}, data(1, true));
+    const Results results = run(10s);
+    const auto store =
+        std::ranges::find(results.calls, Role::server, [](const Call& call) { return call.id.role; });
+    ASSERT_NE(store, results.calls.end());
+    EXPECT_EQ(store->phases[Phase::downstream], 500ms);
+    EXPECT_EQ(store->waits.at(0).awaited->flow.peer, endpoint(100 + holders, 7001));
+}
+
+TEST_F(Rx, APacketThatWasNotSeenCostsALongRequestOnlyItself) {
+    constexpr std::uint32_t packets = 3000;
+    for (std::uint32_t sequence = 1; sequence <= packets; ++sequence) {
+        const Envelope header{.serial = sequence, .time = sequence * 10us};
+        if (sequence != 5) receive(header, data(sequence, sequence == packets));
+        if (sequence % 16 == 0) send(header, RxAck{.first_packet = sequence + 1});
+    }
+    send({.serial = packets + 1, .tid = worker, .time = 40ms}, data(1, true));
+    const Results results = run();
+    EXPECT_EQ(results.call(0).request_bytes, (packets - 1) * 1000);
+    EXPECT_EQ(results.facts.missed[Miss::resyncs], 1U);
+}
+
+TEST_F(Rx, PacketsThatWereOnTheirWayAtAnAbortAreNoResends) {
+    receive({}, data(1, false));
+    send({.tid = worker, .time = 1ms}, RxAbort{13});
+    for (std::uint32_t sequence = 2; sequence <= 8; ++sequence)
+        receive({.serial = sequence, .time = 2ms}, data(sequence, false));
+    EXPECT_TRUE(run().incidents.empty());
+    receive({.serial = 9, .time = 300ms}, data(8, false));
+    EXPECT_EQ(run().incidents.size(), 1U);
+}
+
 TEST_F(Rx, CallsOfBothProtocolsEndWithTheirProcess) {
     receive({}, data(1, true));
     read_call({.flow = udp(900), .time = 0ms});

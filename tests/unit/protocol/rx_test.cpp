@@ -112,6 +112,15 @@ TEST(Rx, DecodesAnAbort) {
     EXPECT_FALSE(checked_rx(resized(rx_abort({}, 1), 200)));
 }
 
+TEST(Rx, AYesVoteIsNoError) {
+    constexpr RxHeader from_voter{.flags = 0, .service = 50};
+    constexpr std::int32_t time_of_day = 1'767'605'400;
+    constexpr std::int32_t ticket_expired = 19'270'409;
+    EXPECT_EQ(checked_body<RxAbort>(rx_abort(from_voter, time_of_day)).code, 0);
+    EXPECT_EQ(checked_body<RxAbort>(rx_abort(from_voter, ticket_expired)).code, ticket_expired);
+    EXPECT_EQ(checked_body<RxAbort>(rx_abort(from_server, time_of_day)).code, time_of_day);
+}
+
 TEST(Rx, DecodesSignals) {
     EXPECT_EQ(checked_body<RxSignal>(rx_packet(RxType::busy, from_server)), RxSignal::busy);
     EXPECT_EQ(checked_body<RxSignal>(rx_packet(RxType::ack_all, {})), RxSignal::ack_all);

@@ -106,6 +106,17 @@ TEST_F(Datagrams, ADropJustBeforeTheSocketEmptiedDoesNotTimeTheResend) {
     EXPECT_EQ(read(2, 1001ms, true), at(1s));
 }
 
+TEST_F(Datagrams, CopiesThatAFirewallDroppedDoNotTimeTheResendOnAQuietServer) {
+    for (const Duration time : {1s, 2s, 4s}) arrive(1, time);
+    EXPECT_EQ(read(1, 4001ms, true), at(4s));
+}
+
+TEST_F(Datagrams, CopiesThatAllWaitedInTheSocketKeepTheirOwnTimes) {
+    for (const Duration time : {1s, 2s}) arrive(1, time);
+    EXPECT_EQ(read(1, 2001ms), at(1s));
+    EXPECT_EQ(read(1, 2002ms, true), at(2s));
+}
+
 TEST(LateSenders, EventsAreHeldWhileASenderIsPreemptedButNotForEver) {
     const auto record = [](record_kind kind, std::uint32_t tid, Duration time) {
         return record_header{.time = static_cast<std::uint64_t>(at(time).time_since_epoch().count()),

@@ -31,6 +31,13 @@ TEST(WaitKinds, PageFaultsAndDiskWaitsInAnyCallAreIo) {
     EXPECT_EQ(wait_kind({.system_call = -1}), WaitKind::other);
 }
 
+TEST(WaitKinds, ClosingOrLockingAFileIsIoWhileTheFileSystemHasTheThread) {
+    for (const int number : {SYS_close, SYS_ioctl, SYS_fcntl, SYS_flock}) {
+        EXPECT_EQ(wait_kind({.system_call = number, .uninterruptible = true}), WaitKind::file_system);
+        EXPECT_EQ(wait_kind({.system_call = number}), WaitKind::other);
+    }
+}
+
 TEST(WaitKinds, StateDAloneIsNeitherIoNorAPeer) {
     for (const int number : {SYS_mmap, SYS_recvfrom, SYS_sendmsg, SYS_futex}) {
         EXPECT_EQ(wait_kind({.system_call = number, .uninterruptible = true}), WaitKind::other) << number;

@@ -9,6 +9,8 @@ namespace rpcscope::capture {
 namespace {
 
 constexpr std::uint32_t udp_header_bytes = 8;
+// Sets these apart from the sockets of TCP connections, which are counted from 1.
+constexpr SocketId datagram_socket = SocketId{1} << 63;
 
 Transfer transfer_of(const Flow& flow, Direction direction, std::uint64_t bytes, const Interval& times) {
     return {.flow = flow,
@@ -23,8 +25,6 @@ Transfer transfer_of(const Flow& flow, Direction direction, std::uint64_t bytes,
 }
 
 Transfer datagram_transfer(const IpPacket& packet, const Payload& body, Direction direction) {
-    // The top bit sets these apart from the sockets of TCP connections, which are counted from 1.
-    constexpr SocketId datagram_socket = SocketId{1} << 63;
     const bool inbound = direction == Direction::inbound;
     const Endpoint server = inbound ? packet.receiver() : packet.sender();
     const Flow flow{StableHash().add(server).value() | datagram_socket, server,
@@ -50,6 +50,7 @@ std::optional<Direction> Messages::on_record(const Route& route, const Record& r
     const Direction direction =
         std::holds_alternative<RpcCallHeader>(message.header) ? Direction::inbound : Direction::outbound;
     message.transfer = transfer_of(route.flow(direction), direction, record.bytes, record.times);
+    if (record.met_full_window) message.transfer.last_arrived.reset();
     emit(message);
     return direction;
 }
@@ -87,6 +88,9 @@ bool Messages::on_rx_datagram(const IpPacket& packet, const Payload& body) {
     if (!message) return rx::is_ignored(head);
     if (!message->packet.from_client)
         message->transfer = datagram_transfer(packet, body, Direction::outbound);
+    Flow& flow = message->transfer.flow;
+    // A server with several addresses can answer from another than the one that was called.
+    if (message->packet.may_change_address()) flow.socket = datagram_socket | flow.local.port;
     message->time = timeline_.now();
     emit(*message);
     return true;

@@ -31,6 +31,7 @@ struct Record {
     Interval times;
     RpcMessage::Progress progress = RpcMessage::Progress::whole;
     bool anchored = false;
+    bool met_full_window = false;
 };
 
 /// Decodes messages and emits them as their server would see them: calls inbound, replies outbound.

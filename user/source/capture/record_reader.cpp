@@ -54,7 +54,7 @@ void RecordReader::consume(chunk piece, const std::optional<Interval>& times) {
         const auto step = framer_step(&framer_, &piece, head_.data());
         if (step == STEP_MESSAGE_BEGINS) {
             times_ = times.value_or(times_);
-            announced_ = false;
+            announced_ = met_full_window_ = false;
         } else if (step == STEP_MESSAGE_ENDED) {
             emit_record(announced_ ? Progress::finished : Progress::whole);
         } else if (step == STEP_PLACE_LOST) {
@@ -99,7 +99,8 @@ void RecordReader::emit_record(Progress progress) {
                                                         framer_.message_bytes,
                                                         times_,
                                                         progress,
-                                                        framer_.anchored != 0});
+                                                        framer_.anchored != 0,
+                                                        met_full_window_});
     if (!usual_direction_) usual_direction_ = direction;
     if (direction == Direction::inbound) carries_calls_ = true;
 }

@@ -30,6 +30,7 @@ void TcpConnection::add(const Endpoint& sender, const Segment& segment) {
         return close();
     }
     if (segment.acknowledged) opposite.note_acknowledged(*segment.acknowledged);
+    if (segment.window_is_full) readers_[1 - side].note_full_window();
     // This may be the reply to a call that waits behind a hole. A bare ACK is given time instead, since a
     // mirror port can show it before the data.
     if (segment.data.length > 0 || segment.fin) opposite.skip_acknowledged();

@@ -17,6 +17,7 @@ struct Segment {
     bool syn = false;
     bool fin = false;
     bool reset = false;
+    bool window_is_full = false;  ///< That of its sender, for the data that runs the other way.
     Payload data;
 };
 

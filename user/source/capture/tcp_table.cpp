@@ -25,6 +25,7 @@ std::optional<Segment> parse_segment(const IpPacket& packet) {
                    .syn = has(syn),
                    .fin = has(fin),
                    .reset = has(reset),
+                   .window_is_full = bytes.seen[14] == 0 && bytes.seen[15] == 0,
                    .data = bytes.after(header)};
 }
 

@@ -11,6 +11,8 @@ constexpr std::size_t most_segments = 64 * 1024;
 constexpr std::size_t most_datagrams = 16 * 1024;
 // Far longer than a datagram takes from the network device to its socket.
 constexpr Duration delivery_allowance = std::chrono::milliseconds(20);
+// A fast sender fills the window again and again, and a reader that keeps up opens it sooner than this.
+constexpr Duration shortest_window_stall = std::chrono::milliseconds(2);
 
 bool comes_before(std::uint32_t sequence, std::uint32_t other) {
     return static_cast<std::int32_t>(sequence - other) < 0;
@@ -40,7 +42,7 @@ void bound_total(Queues& queues, std::size_t& added_since_count) {
 
 }  // namespace
 
-void StreamArrivals::add(std::uint64_t connection, const Segment& segment) {
+void StreamArrivals::add(std::uint64_t connection, Segment segment) {
     bound_total(connections_, added_);
     auto& segments = connections_.touch(connection);
     // Either TCP dropped those and this is their resend, or they belong to an earlier use of the socket.
@@ -50,6 +52,11 @@ void StreamArrivals::add(std::uint64_t connection, const Segment& segment) {
     if (!segments.empty() && segments.back().may_fill_hole) {
         if (segments.back().time > last_loss_) segments.back().end_sequence = segment.first_sequence;
         segments.back().may_fill_hole = false;
+    }
+    if (!segments.empty()) {
+        const Segment& previous = segments.back();
+        const bool waited = previous.fills_window && segment.time - previous.time >= shortest_window_stall;
+        segment.window_reopened = waited ? segment.time : previous.window_reopened;
     }
     if (segments.size() < most_segments) segments.push_back(segment);
 }
@@ -65,6 +72,11 @@ std::optional<Time> StreamArrivals::find(std::uint64_t connection, std::uint32_t
     if (comes_before(sequence, segment.first_sequence)) return std::nullopt;
     if (!open_ended && !comes_before(sequence, segment.end_sequence)) return std::nullopt;
     return segment.time;
+}
+
+bool StreamArrivals::was_window_full_since(std::uint64_t connection, Time time) {
+    auto* segments = connections_.find(connection);
+    return segments != nullptr && !segments->empty() && segments->front().window_reopened > time;
 }
 
 void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
@@ -88,14 +100,20 @@ std::optional<DatagramArrivals::Datagram> DatagramArrivals::take(const Queue& qu
         return arrived.prefix_hash ? arrived.prefix_hash == read.prefix_hash : arrived.bytes == read.bytes;
     };
     auto match = std::ranges::find_if(*datagrams, is_same);
-    // It was still on its way when the socket was last empty, or else it was dropped and this is its resend.
-    if (match != datagrams->end() && match->time < last_emptied) {
+    // If such a copy is not left in the socket, those before it never got that far.
+    const auto is_fresh_copy = [&](const Datagram& copy) {
+        return is_same(copy) && read.time - copy.time < delivery_allowance;
+    };
+    while (match != datagrams->end()) {
+        // From before the socket was last empty, it was still on its way, or else it was dropped.
+        if (match->time >= last_emptied &&
+            (!socket_is_empty || std::none_of(match + 1, datagrams->end(), is_fresh_copy)))
+            break;
         const auto resend = std::find_if(match + 1, datagrams->end(), is_same);
-        if (resend != datagrams->end() && resend->time - match->time > delivery_allowance) {
-            const auto offset = resend - datagrams->begin() - 1;
-            datagrams->erase(match);
-            match = datagrams->begin() + offset;
-        }
+        if (resend == datagrams->end() || resend->time - match->time <= delivery_allowance) break;
+        const auto offset = resend - datagrams->begin() - 1;
+        datagrams->erase(match);
+        match = datagrams->begin() + offset;
     }
     if (match == datagrams->end()) return std::nullopt;
     const Datagram found = *match;

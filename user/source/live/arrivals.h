@@ -19,11 +19,15 @@ class StreamArrivals {
         std::uint32_t first_sequence = 0;
         std::uint32_t end_sequence = 0;
         bool may_fill_hole = false;  ///< It reaches to wherever the next one starts.
+        bool fills_window = false;
+        Time window_reopened{};  ///< Set by `add`: when the sender last went on after a full window.
     };
 
-    void add(std::uint64_t connection, const Segment& segment);
+    void add(std::uint64_t connection, Segment segment);
     /// Bytes are asked for in the order they are read, so what lies before this one is forgotten.
     std::optional<Time> find(std::uint64_t connection, std::uint32_t sequence);
+    /// Whether the receiver's window held the sender up between `time` and the byte that was found last.
+    bool was_window_full_since(std::uint64_t connection, Time time);
     void forget(std::uint64_t connection) { connections_.erase(connection); }
     /// Some segments were not seen, so the extent of one that filled a hole is no longer certain.
     void note_loss(Time time) { last_loss_ = time; }

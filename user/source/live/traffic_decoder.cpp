@@ -50,8 +50,9 @@ ConnectionEvent::Kind connection_event_kind(std::uint8_t record_kind) {
 }  // namespace
 
 void TrafficDecoder::on_segment(const segment_record& record) {
-    streams_.add(record.kernel_socket, {probe_time(record.header.time), record.first_sequence,
-                                        record.end_sequence, record.may_fill_hole != 0});
+    streams_.add(record.kernel_socket,
+                 {probe_time(record.header.time), record.first_sequence, record.end_sequence,
+                  record.may_fill_hole != 0, record.fills_window != 0});
 }
 
 void TrafficDecoder::on_datagram_arrival(const datagram_arrival_record& record) {
@@ -71,6 +72,8 @@ void TrafficDecoder::join_stream_arrival(const message_record& record, Transfer&
     }
     if (has(record, MESSAGE_UNFINISHED)) unfinished_.insert(key, transfer.first_arrived);
     transfer.last_arrived = streams_.find(record.kernel_socket, record.last_sequence);
+    if (streams_.was_window_full_since(record.kernel_socket, arrival_of(transfer)))
+        transfer.last_arrived.reset();
 }
 
 void TrafficDecoder::join_datagram_arrival(const message_record& record, Transfer& transfer) {

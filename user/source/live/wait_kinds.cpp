@@ -11,7 +11,7 @@
 namespace rpcscope {
 namespace {
 
-enum class Family : std::uint8_t { other, file, read, write, receive, send, poll, sleep, futex };
+enum class Family : std::uint8_t { other, file, descriptor, read, write, receive, send, poll, sleep, futex };
 
 struct SystemCall {
     int number;
@@ -41,7 +41,8 @@ constexpr std::array system_calls{
     CALL(lsetxattr, file), CALL(fsetxattr, file), CALL(listxattr, file), CALL(llistxattr, file),
     CALL(flistxattr, file), CALL(removexattr, file), CALL(lremovexattr, file), CALL(fremovexattr, file),
     CALL(chdir, file), CALL(quotactl, file), CALL(io_getevents, file),
-    CALL(close, other), CALL(ioctl, other), CALL(fcntl, other), CALL(flock, other), CALL(mmap, other),
+    CALL(close, descriptor), CALL(ioctl, descriptor), CALL(fcntl, descriptor), CALL(flock, descriptor),
+    CALL(mmap, other),
     CALL(munmap, other), CALL(mprotect, other), CALL(madvise, other), CALL(brk, other), CALL(clone, other),
     CALL(clone3, other), CALL(execve, other), CALL(wait4, other), CALL(waitid, other), CALL(shutdown, other),
     CALL(epoll_ctl, other), CALL(rt_sigtimedwait, other), CALL(rt_sigsuspend, other), CALL(sched_yield, other),
@@ -119,6 +120,9 @@ WaitKind wait_kind(const BlockedState& state) {
     if (state.system_call < 0) return state.uninterruptible ? WaitKind::file_system : WaitKind::other;
     switch (look_up(state.system_call).family) {
         case Family::file: return WaitKind::file_system;
+        // A last close can free a file's blocks. Waits for a file lock or a lingering socket are
+        // interruptible.
+        case Family::descriptor: return state.uninterruptible ? WaitKind::file_system : WaitKind::other;
         case Family::read: return read_or_write(state, WaitKind::socket_receive);
         case Family::write: return read_or_write(state, WaitKind::socket_send);
         // An uninterruptible wait in these is for a kernel lock or for memory, not for a peer.
