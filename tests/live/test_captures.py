@@ -2,14 +2,15 @@
 
 import bz2
 import collections
+import json
 import os
 import random
 from pathlib import Path
 
 import pytest
 
-from labs import nfs, rx
-from labs.paths import SOURCE
+from labs import nfs, process, rx
+from labs.paths import RPCSCOPE, SOURCE
 from labs.pcap import COMPRESSIONS, CONTAINERS, LINKS, Link, pcap
 from labs.pcap_report import paired_nfs_xids, read, read_files, run
 from labs.pcap_traffic import ACK, ICMP, RESET, STEP_NS, End, Tcp, Wire
@@ -242,6 +243,47 @@ def test_quoted_packets_and_other_protocols_are_no_calls(wire):
     result = read(pcap(wire.packets))
     assert result.calls == [] and result.missed() == {"undecoded_bytes": 60 + 18}
     assert "no ONC RPC or Rx traffic" in result.warnings
+
+
+@pytest.mark.parametrize("window, findings", [(65535, ["slow_peer"]), (0, [])])
+def test_a_pause_in_a_request_is_the_clients_only_if_it_had_room_to_send(wire, tcp, window, findings):
+    request = record(write(1, 3000))
+    tcp.send(CLIENT, request[:1400])
+    tcp.window[SERVER] = window
+    tcp.signal(SERVER, ACK)
+    wire.wait(1)
+    tcp.window[SERVER] = 65535
+    tcp.signal(SERVER, ACK)
+    tcp.send(CLIENT, request[1400:])
+    tcp.send(SERVER, record(reply(1)))
+    assert [finding["id"] for finding in read(pcap(wire.packets)).report["findings"]] == findings
+
+
+@pytest.mark.parametrize("security", [0, 6], ids=["clear", "rxgk"])
+def test_a_fileserver_may_answer_from_another_of_its_addresses(wire, security):
+    request = rx.Packet(0x80000001, 4, 1, 1, 1, rx.Type.DATA, rx.CLIENT_INITIATED | rx.LAST,
+                        security=security, body=rx.fetch_status("7.1.1"))
+    wire.udp(CACHE_MANAGER, FILESERVER, request.encode())
+    wire.udp(End("192.0.2.2", 7000), CACHE_MANAGER, request._replace(flags=rx.LAST).encode())
+    assert [call["outcome"] for call in read(pcap(wire.packets)).calls] == ["answered"]
+
+
+def test_more_rotated_files_than_the_usual_limit_on_open_ones(wire, tcp, tmp_path):
+    for xid in range(50):
+        exchange(tcp, xid)
+    for index, packet in enumerate(wire.packets):
+        (tmp_path / f"nfs.pcap{index}").write_bytes(pcap([packet]))
+    report = process.run("prlimit", "--nofile=40:", RPCSCOPE, "report", *tmp_path.iterdir(), "--json", "-")
+    assert json.loads(report)["totals"]["answered"] == 50
+
+
+def test_an_output_whose_name_was_forgotten_replaces_no_capture(tmp_path):
+    files = [tmp_path / "nfs.pcap0", tmp_path / "nfs.pcap1"]
+    for file in files:
+        file.write_bytes(pcap(mixed_traffic()))
+    done = run("--html", *files)
+    assert done.returncode == 1 and b"--html would replace" in done.stderr
+    assert files[0].read_bytes() == files[1].read_bytes()
 
 
 def test_ports_are_used_again_after_a_reset(wire, tcp):

@@ -14,6 +14,7 @@ from labs.outputs import validate
 from labs.paths import RPCSCOPE
 from labs.pcap import pcap
 from labs.pcap_traffic import End, Tcp, Wire
+from labs.process import run
 from labs.rpc import call_message, opaque, record, reply_message, u32
 from labs.tracer import Tracer
 
@@ -140,5 +141,14 @@ def test_other_files_are_refused_by_name(runs, tmp_path, text, cause):
 def test_an_input_is_never_overwritten(runs):
     before = runs[0] / "healthy.json"
     text = before.read_text()
-    assert "an input" in diff(before, runs[0] / "convoy.json", "--json", before, status=1).stderr
+    assert "an input" in diff(before, runs[0] / "convoy.json", "--json", before, status=2).stderr
     assert before.read_text() == text
+
+
+def test_a_filter_on_one_side_gets_a_warning(runs, tmp_path):
+    whole, part = runs[0] / "convoy.json", tmp_path / "part"
+    run(RPCSCOPE, "report", runs[0] / "convoy.rec", "--procedure", "lookup", "--json", part)
+    assert "--procedure lookup" in " ".join(diff(whole, part).stdout.split())
+    assert "different calls" not in " ".join(diff(part, part).stdout.split())
+    assert [compared(whole, part)[side]["filters"] for side in ("before", "after")] == [
+        [], ["--procedure lookup"]]

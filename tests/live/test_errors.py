@@ -48,9 +48,22 @@ def test_no_such_process():
 
 
 def test_no_such_command(tmp_path):
-    result = trace("--", tmp_path / "absent")
-    assert result.returncode != 0
-    assert str(tmp_path / "absent") in result.stderr
+    recording = tmp_path / "recording"
+    recording.write_text("earlier")
+    for command, cause in [(tmp_path / "absent", "No such file"), ("absent", "No such file"),
+                           (recording, "Permission denied")]:
+        assert_refused(trace("--record", recording, "--", command), re.escape(f"{command}: {cause}"))
+    assert recording.read_text() == "earlier"
+
+
+def test_what_a_command_prints_stays_out_of_the_output():
+    result = trace("--json", "-", "--", "echo", "hello")
+    assert json.loads(result.stdout)["totals"]["calls"] == 0 and "hello\n" in result.stderr
+    assert trace("--", "echo", "hello").stdout.startswith("hello\n")
+
+
+def test_a_commands_end_is_seen_even_if_sigchld_was_ignored():
+    assert trace("--", "sh", "-c", "exit 7", wrapper=["env", "--ignore-signal=CHLD"]).returncode == 7
 
 
 @pytest.mark.parametrize("option", ["--json", "--calls"])

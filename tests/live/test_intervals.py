@@ -100,7 +100,16 @@ def test_standard_output_has_one_format(server):
     assert {line["schema"] for line in json_lines(as_json.stdout)} == {"rpcscope.interval/1"}
 
     refused = run_trace(server, "--interval-json", "-", "--calls", "-")
-    assert refused.returncode == 1 and "both write to standard output" in refused.stderr
+    assert refused.returncode == 2 and "both write to standard output" in refused.stderr
+
+
+def test_a_terminal_may_show_intervals_among_calls(server):
+    with PseudoTerminal() as terminal:
+        with background(RPCSCOPE, "trace", "-p", server.pid, "--interval", "100ms", "--calls", "-",
+                        stdout=terminal.device, stderr=terminal.device):
+            terminal.wait_for("CALLS/S")
+            server.connect().call(nfs.null())
+            terminal.wait_for('"NULL"')
 
 
 def test_a_closed_pipe_ends_a_trace_only_if_it_has_no_other_output(server, tmp_path):

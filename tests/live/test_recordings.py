@@ -22,6 +22,7 @@ from labs.paths import RPCSCOPE
 from labs.process import PATIENCE, background, run, wait_until
 from labs.replay import HEADER_BYTES, Replay, frames_of, rpcscope
 from labs.tracer import Tracer
+from labs.tracer_state import catch_up
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -54,9 +55,10 @@ def answered_so_far(path):
     return json.loads(result.stdout)["totals"]["answered"] if result.returncode == 0 else 0
 
 
-def refusal(*arguments):
+def refusal(*arguments, status=1):
     result = rpcscope(*arguments)
-    assert result.returncode == 1 and "hint: " in result.stderr and "Tracing " not in result.stderr, result
+    assert result.returncode == status, result
+    assert "hint: " in result.stderr and "Tracing " not in result.stderr, result
     return result.stderr
 
 
@@ -141,6 +143,7 @@ def test_stalled_destination_does_not_stall_the_trace(ganesha, recording, tmp_pa
             client = ganesha.connect()
             for _ in range(40):
                 client.pipeline([nfs.null() for _ in range(500)])
+                catch_up(trace.process.pid)
             os.set_blocking(reader.fileno(), True)
             with open(recording, "wb") as out:
                 copier = cleanup.enter_context(background("cat", stdin=reader, stdout=out))
@@ -168,7 +171,7 @@ def test_cut_or_damaged_recording_reads_up_to_that_place(convoy, recording):
 def test_trace_that_cannot_start_leaves_an_old_recording_alone(ganesha, recording):
     recording.write_text("old")
     trace = ["trace", "-p", ganesha.pid, "-d", "0.1", "--record"]
-    assert "also the recording" in refusal(*trace, recording, "--json", recording)
+    assert "also the recording" in refusal(*trace, recording, "--json", recording, status=2)
     assert "cannot write" in refusal(*trace, recording.parent / "absent" / "trace.rec")
     powerless = subprocess.run(["setpriv", "--bounding-set=-all", RPCSCOPE, *map(str, trace), recording],
                                capture_output=True, timeout=PATIENCE)
@@ -240,6 +243,8 @@ def test_runs_merge_exactly_in_any_order(tmp_path):
     mixed = Replay(*paths, capture.path)
     assert len({call["id"] for call in mixed.calls}) == len(merged.calls) + 2
     assert mixed.report == Replay(capture.path, *reversed(paths)).report
+    timeline = json.loads(run(RPCSCOPE, "report", *paths, capture.path, "--perfetto", "-"))
+    assert timeline["otherData"]["calls_left_out"] == 0
 
 
 def test_overlapping_parts_cover_their_time_once_and_keep_locks_and_concurrency_apart(convoy):

@@ -10,7 +10,7 @@ add_library(rpcscope_cli STATIC
     top_options.cpp
     trace_options.cpp
     values.cpp)
-target_link_libraries(rpcscope_cli PUBLIC rpcscope_output PRIVATE rpcscope_top CLI11::CLI11)
+target_link_libraries(rpcscope_cli PUBLIC rpcscope_output PRIVATE rpcscope_source rpcscope_top CLI11::CLI11)
 target_compile_definitions(rpcscope_cli PRIVATE RPCSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(rpcscope

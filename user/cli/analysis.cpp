@@ -12,6 +12,8 @@
 #include "output/report_json.h"
 #include "output/summary.h"
 #include "report/report_builder.h"
+#include "source/capture/capture_source.h"
+#include "source/recording/recording_reader.h"
 #include "top/interval_lines.h"
 
 namespace rpcscope {
@@ -68,9 +70,9 @@ std::vector<Request> find_destinations(const OutputPaths& paths) {
         const Destination destination = Destination::find(*path);
         for (const Request& earlier : requests) {
             if (!earlier.destination.collides_with(destination)) continue;
-            throw Failure(std::string(earlier.format->option) + " and " + format.option + " both write to " +
-                              destination.shown_as,
-                          "give each output a file of its own; at most one can be - (standard output)");
+            throw UsageFailure(std::string(earlier.format->option) + " and " + format.option +
+                                   " both write to " + destination.shown_as,
+                               "give each output a file of its own; at most one can be - (standard output)");
         }
         requests.push_back({&format, destination});
     }
@@ -81,28 +83,34 @@ struct Outputs {
     OutputList files;
     std::unique_ptr<IntervalLines> intervals;
     bool may_print_early = false;
+    bool has_summary = false;
     bool has_only_text = false;  ///< The intervals and the summary, on standard output.
 };
 
 /// They go with the summary, and to standard error if another output has taken its place.
 void open_interval_text(Outputs& outputs, const AnalysisOptions& options,
-                        const std::vector<Request>& requests, bool has_summary) {
-    const Destination destination = Destination::find(has_summary ? "-" : "/dev/stderr");
-    for (const Request& request : requests)
+                        const std::vector<Request>& requests) {
+    const Destination destination = Destination::find(outputs.has_summary ? "-" : "/dev/stderr");
+    for (const Request& request : requests) {
+        // No program reads a terminal, so formats may mix there.
+        if (isatty(destination.descriptor) != 0) break;
         check_not_taken("--interval", destination,
                         {{std::string("the file of ") + request.format->option, request.destination}});
+    }
     check_not_taken("--interval", destination, options.taken);
     outputs.intervals =
         std::make_unique<IntervalLines>(destination, IntervalLines::Format::text, options.filters);
     outputs.may_print_early = destination.has_reader();
-    outputs.has_only_text = has_summary && requests.empty();
+    outputs.has_only_text = outputs.has_summary && requests.empty();
 }
 
 Outputs open_outputs(const AnalysisOptions& options) {
     const std::vector<TakenFile>& taken = options.taken;
     const std::vector<Request> requests = find_destinations(options.outputs);
-    for (const Request& request : requests)
+    for (const Request& request : requests) {
         check_not_taken(request.format->option, request.destination, taken);
+        check_holds_no_trace(request.format->option, request.destination);
+    }
     bool wants_summary = std::none_of(requests.begin(), requests.end(), [](const Request& request) {
         return request.destination.is_standard_output();
     });
@@ -110,9 +118,9 @@ Outputs open_outputs(const AnalysisOptions& options) {
     if (wants_summary) check_not_taken("the summary", Destination::find("-"), taken);
     // It is opened first, or another file could take the number of a closed standard output.
     std::unique_ptr<Output> summary = wants_summary ? open_summary() : nullptr;
-    Outputs outputs;
+    Outputs outputs{.has_summary = wants_summary};
     if (options.prints_intervals && !options.outputs.interval_json)
-        open_interval_text(outputs, options, requests, wants_summary);
+        open_interval_text(outputs, options, requests);
     for (const auto& [format, destination] : requests) {
         if (format->is_written_early && destination.has_reader()) outputs.may_print_early = true;
         if (format->open != nullptr) {
@@ -132,9 +140,21 @@ void check_not_taken(const std::string& option, const Destination& destination,
                      const std::vector<TakenFile>& taken) {
     for (const TakenFile& other : taken) {
         if (!other.file.collides_with(destination)) continue;
-        throw Failure(option + " writes to " + destination.shown_as + ", which is also " + other.by,
-                      "give each output a file of its own");
+        throw UsageFailure(option + " writes to " + destination.shown_as + ", which is also " + other.by,
+                           "give each output a file of its own");
     }
+}
+
+void check_holds_no_trace(const std::string& option, const Destination& destination) {
+    if (destination.kind != Destination::Kind::file || !destination.existing) return;
+    try {
+        InputStream file(destination.path);
+        if (!is_recording(file) && !is_capture(file)) return;
+    } catch (const Failure&) {
+        return;  // What cannot be read is of no use as an input either.
+    }
+    throw Failure(option + " would replace " + destination.shown_as + ", which is a recording or a capture",
+                  "give " + option + " the name of its own file, or remove that one first");
 }
 
 struct Analysis::Parts : Outputs {
@@ -202,6 +222,10 @@ std::uint64_t Analysis::calls_so_far() const {
 
 bool Analysis::may_print_early() const {
     return parts_->may_print_early;
+}
+
+bool Analysis::prints_summary() const {
+    return parts_->has_summary;
 }
 
 void Analysis::finish(const TraceFacts& facts) {

@@ -39,6 +39,9 @@ struct AnalysisOptions {
 void check_not_taken(const std::string& option, const Destination& destination,
                      const std::vector<TakenFile>& taken);
 
+/// Throws Failure if the output would replace a recording or a capture, as in "--html nfs.pcap*".
+void check_holds_no_trace(const std::string& option, const Destination& destination);
+
 /// Takes the correlator's results through the filters into the report and the outputs.
 class Analysis : public ResultSink {
   public:
@@ -65,6 +68,8 @@ class Analysis : public ResultSink {
     [[nodiscard]] std::uint64_t calls_so_far() const;
     /// Whether something may reach a terminal before `finish`, where a line of progress would spoil it.
     [[nodiscard]] bool may_print_early() const;
+    /// False if another output has taken standard output.
+    [[nodiscard]] bool prints_summary() const;
     /// Writes every output that can be written, then throws Failure if any could not.
     void finish(const TraceFacts& facts);
 

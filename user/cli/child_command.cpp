@@ -8,7 +8,10 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <sstream>
 #include <thread>
 
 #include "events/failure.h"
@@ -16,10 +19,32 @@
 namespace rpcscope {
 namespace {
 
+Failure cannot_run(const std::string& program, int error) {
+    return {"cannot run " + program + ": " + std::strerror(error),
+            "check the command after --; it is looked up in PATH"};
+}
+
+/// Searches as execvp will, so that a mistyped command fails before any output is replaced.
+void check_runnable(const std::string& program) {
+    const char* search_path = std::getenv("PATH");
+    if (search_path == nullptr) search_path = "/bin:/usr/bin";
+    if (program.find('/') != std::string::npos) search_path = "";
+    int error = ENOENT;
+    std::istringstream directories(std::string(search_path) + ':');
+    for (std::string directory; std::getline(directories, directory, ':');) {
+        const auto file = std::filesystem::path(directory) / program;
+        std::error_code absent;
+        if (std::filesystem::is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0) return;
+        if (std::filesystem::exists(file, absent)) error = EACCES;
+    }
+    throw cannot_run(program, error);
+}
+
 // It waits for one byte. If the exec fails it sends errno back; if not, the channel just closes.
 [[noreturn]] void run_child(int channel, std::vector<std::string> arguments) {
-    char go = 0;
-    if (read(channel, &go, 1) == 1) {
+    ChildCommand::Prints where{};
+    if (read(channel, &where, 1) == 1) {
+        if (where == ChildCommand::Prints::to_standard_error) dup2(STDERR_FILENO, STDOUT_FILENO);
         std::vector<char*> pointers;
         pointers.reserve(arguments.size() + 1);
         for (std::string& argument : arguments) pointers.push_back(argument.data());
@@ -35,6 +60,7 @@ namespace {
 }  // namespace
 
 ChildCommand::ChildCommand(const std::vector<std::string>& arguments) : program_(arguments.at(0)) {
+    check_runnable(program_);
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) pid_ = fork();
     if (pid_ < 0) {
@@ -51,13 +77,11 @@ ChildCommand::~ChildCommand() {
     stop();
 }
 
-void ChildCommand::run() {
+void ChildCommand::run(Prints where) {
     int error = 0;
-    if (write(channel_, "", 1) != 1) error = errno;
-    if (error != 0 || TEMP_FAILURE_RETRY(read(channel_, &error, sizeof error)) > 0) {
-        throw Failure("cannot run " + program_ + ": " + std::strerror(error),
-                      "check the command after --; it is looked up in PATH");
-    }
+    if (write(channel_, &where, 1) != 1) error = errno;
+    if (error != 0 || TEMP_FAILURE_RETRY(read(channel_, &error, sizeof error)) > 0)
+        throw cannot_run(program_, error);
 }
 
 std::optional<int> ChildCommand::exit_status() {

@@ -12,6 +12,9 @@ namespace rpcscope {
 /// The COMMAND of a trace. It is forked at once, so that it can be made a target, and runs only when told.
 class ChildCommand {
   public:
+    enum class Prints : std::uint8_t { as_usual, to_standard_error };
+
+    /// Throws Failure if there is no such program.
     explicit ChildCommand(const std::vector<std::string>& arguments);
     ~ChildCommand();
     ChildCommand(const ChildCommand&) = delete;
@@ -20,7 +23,7 @@ class ChildCommand {
     [[nodiscard]] std::uint32_t pid() const { return static_cast<std::uint32_t>(pid_); }
 
     /// Throws Failure if the program cannot be executed.
-    void run();
+    void run(Prints where);
     /// As a shell gives it. Empty while it is running.
     std::optional<int> exit_status();
     /// Ends a command that has outlasted the trace.

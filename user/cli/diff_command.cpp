@@ -70,6 +70,7 @@ std::vector<DiffOutput> open_outputs(const DiffOptions& options) {
     const auto open = [&](const std::string& option, const std::string& path, auto render) {
         const Destination destination = Destination::find(path);
         check_not_taken(option, destination, taken);
+        check_holds_no_trace(option, destination);
         taken.push_back({"the file of " + option, destination});
         if (destination.is_standard_output()) standard_output_is_free = false;
         outputs.push_back({std::make_unique<OutputFile>(destination), render});

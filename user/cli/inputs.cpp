@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,7 +109,13 @@ class Merger {
 
 std::vector<InputStream> open_inputs(const std::vector<std::string>& paths) {
     if (std::count(paths.begin(), paths.end(), "-") > 1)
-        throw Failure("standard input is given twice", "it can be read only once; save it to a file first");
+        throw UsageFailure("standard input is given twice",
+                           "it can be read only once; save it to a file first");
+    // Rotated captures are all open at once, and can be thousands.
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
     return {paths.begin(), paths.end()};
 }
 
@@ -152,7 +159,13 @@ TraceFacts replay(std::vector<InputStream> inputs, const InputSettings& settings
     }
     put_in_order(recordings);
 
-    Merger merger(results, on_start);
+    // Captures are read first, and a timeline must begin with the earliest part.
+    const StartListener on_earliest_start = [&](TraceStarted started) {
+        if (!recordings.empty())
+            started.wall_time = std::min(started.wall_time, recordings.front()->started().wall_time);
+        if (on_start) on_start(started);
+    };
+    Merger merger(results, on_earliest_start);
     if (!captures.empty()) merger.add_captures(std::move(captures));
     for (auto& recording : recordings) {
         merger.add_recording(*recording);

@@ -55,8 +55,12 @@ int main(int argc, char** argv) {
     // A closed pipe or a file size limit then fails one output, and the others are still written.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
+    // If it were inherited as ignored, no child's end could be waited for.
+    std::signal(SIGCHLD, SIG_DFL);
     try {
         return std::visit(Runner(), parse_command_line({argv + std::min(argc, 1), argv + argc}));
+    } catch (const UsageFailure& failure) {
+        return fail(exit_wrong_usage, failure.what(), failure.hint());
     } catch (const Failure& failure) {
         return fail(exit_failure, failure.what(), failure.hint());
     } catch (const std::exception& error) {

@@ -12,9 +12,9 @@
 #include "cli/warning.h"
 #include "output/progress.h"
 #include "output/safe_text.h"
+#include "report/period.h"
 #include "source/live/clock.h"
 #include "top/metronome.h"
-#include "top/period.h"
 
 namespace rpcscope {
 namespace {
@@ -80,7 +80,8 @@ int run_trace(const TraceOptions& options) {
     const std::string traced =
         traces_command ? printable(options.command.front()) : session->describe_targets();
     std::fputs(fmt::format("Tracing {} {}\n", traced, describe_end(options)).c_str(), stderr);
-    if (command) command->run();
+    using enum ChildCommand::Prints;
+    if (command) command->run(analysis.prints_summary() ? as_usual : to_standard_error);
 
     const Time began = monotonic_now();
     const Time deadline = options.duration ? began + *options.duration : Time::max();

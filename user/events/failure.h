@@ -17,4 +17,10 @@ class Failure : public std::runtime_error {
     std::string hint_;
 };
 
+/// The command line contradicts itself. It ends in exit status 2.
+class UsageFailure : public Failure {
+  public:
+    using Failure::Failure;
+};
+
 }  // namespace rpcscope

@@ -89,10 +89,21 @@ void read_lock(const Json& row, RunFigures& run) {
     }
 }
 
+std::set<std::string> read_filters(const Json& filters) {
+    std::set<std::string> options;
+    for (const auto& [key, option] :
+         {std::pair("peers", "--peer "), std::pair("procedures", "--procedure ")}) {
+        for (const Json& value : filters.value(key, Json::array()))
+            options.insert(option + value.get<std::string>());
+    }
+    return options;
+}
+
 RunFigures read_report(const Json& report, const std::string& name) {
     RunFigures run{.name = name,
                    .role = role_of(report.at("totals")),
                    .duration = time_at(report, "duration_ns"),
+                   .filters = read_filters(report.value("filters", Json::object())),
                    .totals = read_calls(report.at("totals"))};
     std::uint64_t all_calls = 0;
     Duration all_time{};
@@ -126,7 +137,8 @@ Json run_json(const RunFigures& run) {
     Json json{{"input", run.name},
               {"role", run.role},
               {"duration_ns", run.duration.count()},
-              {"lost_calls", run.lost_calls}};
+              {"lost_calls", run.lost_calls},
+              {"filters", run.filters}};
     json.update(calls_json(run.totals));
     return json;
 }

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "output/comparison_formats.h"
 #include "output/summary_sections.h"
@@ -25,6 +25,10 @@ void add_warnings(TextPage& page, const Comparison& comparison) {
     for (const RunFigures* run : {&comparison.before, &comparison.after}) {
         if (run->lost_calls) page.warning(fmt::format("Calls may be missing from {}.", run->name));
         if (run->totals.count == 0) page.warning(fmt::format("There are no calls in {}.", run->name));
+        if (!run->filters.empty() && comparison.before.filters != comparison.after.filters) {
+            page.warning(fmt::format("The runs cover different calls: {} was made with {}.", run->name,
+                                     fmt::join(run->filters, " ")));
+        }
     }
     if (comparison.before.role != comparison.after.role) {
         page.warning(

@@ -235,8 +235,9 @@ void add_caveats(TextPage& page, const Report& report) {
     if (modules.empty()) return;
     modules.front() = "missing from " + modules.front();
     add_short_list(page, "Symbols", modules);
-    page.paragraph("Install the -dbgsym or -debuginfo packages, or use --debug-dir DIR or --debuginfod.",
-                   label(""));
+    page.paragraph(
+        "Install the -dbgsym or -debuginfo packages, or use --debug-dir DIR or, when tracing, --debuginfod.",
+        label(""));
 }
 
 }  // namespace summary

@@ -26,6 +26,7 @@ add_library(rpcscope_report STATIC
     longest_calls.cpp
     object_table.cpp
     peer_table.cpp
+    period.cpp
     procedure_table.cpp
     profile_table.cpp
     records.cpp

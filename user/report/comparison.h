@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,7 @@ struct RunFigures {
     std::string role;
     Duration duration{};
     bool lost_calls = false;
+    std::set<std::string> filters;  ///< As on a command line: "--peer 192.0.2.7".
     Calls totals;
     std::map<ProcedureName, Calls> procedures;
     std::map<LockKey, Lock> locks;

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 
-#include "correlate/results.h"
+#include "report/period.h"
 
 namespace rpcscope {
-
-class ReportBuilder;
 
 /// Judges each few seconds as a trace of its own, and remembers which findings that raised.
 class FindingWatch : public ResultSink {
@@ -18,11 +15,10 @@ class FindingWatch : public ResultSink {
     static constexpr Duration memory = std::chrono::seconds(60);
 
     FindingWatch();
-    ~FindingWatch() override;
 
-    void on_call(const Call& call) override;
-    void on_lock_wait(const LockWait& wait) override;
-    void on_incident(const Incident& incident) override;
+    void on_call(const Call& call) override { period_.on_call(call); }
+    void on_lock_wait(const LockWait& wait) override { period_.on_lock_wait(wait); }
+    void on_incident(const Incident& incident) override { period_.on_incident(incident); }
 
     /// Ends the window if it is due.
     void review(const Glance& glance);
@@ -30,9 +26,7 @@ class FindingWatch : public ResultSink {
     [[nodiscard]] std::map<std::string, bool> current(Time now) const;
 
   private:
-    std::unique_ptr<ReportBuilder> builder_;
-    Duration traced_before_{};
-    std::uint64_t drops_before_ = 0;
+    Period period_{Filters()};
     std::map<std::string, Time> shown_until_;
 };
 

@@ -179,8 +179,10 @@ class InputStream::Reader {
   private:
     [[noreturn]] void fail_to_read() const {
         const int error = errno;
-        throw Failure(fmt::format("cannot read {}: {}", name_, std::strerror(error)),
-                      error == EISDIR ? "name the files in it" : "check the file's name and permissions");
+        const char* hint = "check the file's name and permissions";
+        if (error == EISDIR) hint = "name the files in it";
+        if (error == EMFILE) hint = "give fewer files, or raise the limit that 'ulimit -Hn' shows";
+        throw Failure(fmt::format("cannot read {}: {}", name_, std::strerror(error)), hint);
     }
 
     void read_block() {

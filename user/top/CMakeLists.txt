@@ -5,6 +5,5 @@ add_library(rpcscope_top STATIC
     interval_lines.cpp
     keys.cpp
     listings.cpp
-    period.cpp
     screen.cpp)
 target_link_libraries(rpcscope_top PUBLIC rpcscope_output PRIVATE absl::strings fmt::fmt)

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "output/output_file.h"
-#include "top/period.h"
+#include "report/period.h"
 
 // The lines of `trace --interval`. docs/top.md explains each figure.
 namespace rpcscope {

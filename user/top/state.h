@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "top/period.h"
+#include "report/period.h"
 
 namespace rpcscope::top {
 

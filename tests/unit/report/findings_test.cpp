@@ -244,6 +244,17 @@ TEST_F(Findings, ManySocketDropsAreLoss) {
     EXPECT_THAT(ids(), ElementsAre("packet_loss"));
 }
 
+TEST_F(Findings, LossIsNotSetAgainstTheFewCallsThatAFilterLeaves) {
+    builder = ReportBuilder({.procedures = {"lookup"}});
+    add(call(getattr3, 100us), 10'000);
+    const Call lookup = call(lookup3, 100us);
+    add(lookup);
+    for (int count = 0; count < 20; ++count)
+        builder.on_incident({Incident::Kind::tcp_retransmit, lookup.id.flow});
+    end.socket_drops = 20;
+    EXPECT_THAT(ids(), IsEmpty());
+}
+
 TEST_F(Findings, AnOpenCallIsStuckAfterASecond) {
     add(still_open(call(lookup3, {{Phase::wait, 900ms}}), {Phase::wait}));
     EXPECT_THAT(ids(), IsEmpty());

@@ -13,6 +13,7 @@ using namespace findings;
 constexpr std::array rules{deadlock,       slow_storage,   slow_downstream, cpu_starved,
                            lock_convoy,    packet_loss,    slow_peer,       abort_throttled,
                            pool_exhausted, socket_backlog, stuck_call};
+static_assert(rules.size() == all_finding_ids.size());
 
 /// Its cost, but no more than that of a finding that says what kept the holder of its lock.
 Duration rank_of(const Finding& finding, const std::vector<Finding>& all) {

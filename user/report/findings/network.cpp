@@ -36,6 +36,8 @@ std::optional<Finding> timer_stalls(const Report& report) {
 }
 
 std::optional<Finding> tcp_loss(const Report& report) {
+    // Segments belong to no procedure, so they cannot be set against some of a peer's calls.
+    if (!report.filters.procedures.empty() && report.excluded_calls != 0) return std::nullopt;
     Finding finding{.id = "packet_loss"};
     std::uint64_t segments = 0;
     for (const PeerRow& peer : report.peers) {
@@ -55,7 +57,7 @@ std::optional<Finding> tcp_loss(const Report& report) {
 
 std::optional<Finding> socket_overflow(const Report& report) {
     const std::uint64_t drops = report.resends.socket_drops;
-    if (!is_many(drops, report.totals)) return std::nullopt;
+    if (report.excluded_calls != 0 || !is_many(drops, report.totals)) return std::nullopt;
     return Finding{.id = "packet_loss",
                    .summary = fmt::format("{} were dropped at the target's own sockets, beside {} seen.",
                                           counted(drops, "datagram"), counted(report.totals.calls, "call")),

@@ -86,14 +86,16 @@ void FlightRecorder::save(const Glance& glance, Duration wall_offset) {
     Capture capture{subject, start_,
                     history_.since(start - lead_in, calls_to_learn_from, start - longest_lead_in)};
     capture.start.wall_time = WallTime(start_.time.time_since_epoch() + wall_offset);
-    // The end of a stall comes on top of the limit, and must not put off the next stall.
-    if (subject.kind != CaptureKind::ended) next_allowed_ = now_ + settings_.interval;
     if (is_winding_up_) wait_for_disk();
     if (!writer_.offer(std::move(capture))) {
         ++disk_busy_;
         return;
     }
-    if (subject.kind != CaptureKind::ended) covered_until_ = glance.now;
+    // The end of a stall comes on top of the limit, and must not put off the next stall.
+    if (subject.kind != CaptureKind::ended) {
+        next_allowed_ = now_ + settings_.interval;
+        covered_until_ = glance.now;
+    }
     if (subject.kind != CaptureKind::stuck) return;
     if (awaited_.size() == most_awaited) awaited_.erase(awaited_.begin());
     awaited_.push_back(subject.id.serial);

@@ -1,4 +1,4 @@
-#include "top/period.h"
+#include "report/period.h"
 
 #include "report/findings/findings.h"
 
