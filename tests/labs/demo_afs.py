@@ -21,7 +21,9 @@ def print_speed(fetch: Issued) -> None:
 
 def lossy_fetch(fid: str) -> Issued:
     with ExitStack() as loss:
-        loss.enter_context(dropping(f"{afs_loss.LATER_FILESERVER_DATA} numgen random mod 100 < 5"))
+        # By chance alone, every loss could be repaired without the timer.
+        loss.enter_context(dropping(afs_loss.first(2, afs_loss.END_OF_REPLY),
+                                    f"{afs_loss.LATER_FILESERVER_DATA} numgen random mod 100 < 5"))
         with Client("fetch", fid, bytes=SIZE, source=afs.OTHER_CLIENT) as client:
             deadline = time.monotonic() + LOSS_SECONDS
             while not client.exited() and time.monotonic() < deadline:

@@ -8,15 +8,16 @@ from .process import run
 
 
 @contextmanager
-def dropping(match: str) -> Iterator[None]:
-    """Drops the packets that match an nftables expression.
+def dropping(*matches: str) -> Iterator[None]:
+    """Drops the packets that match any of these nftables expressions.
 
     They go as they arrive. A drop on the way out fails the sender's system call, which is not loss.
     """
     require_isolation()
+    rules = "".join(f"{match} drop; " for match in matches)
     run("nft", "-f", "-", stdin=f"""
         table inet loss {{
-            chain input {{ type filter hook input priority 0; {match} drop; }}
+            chain input {{ type filter hook input priority 0; {rules}}}
         }}""")
     try:
         yield

@@ -104,7 +104,8 @@ class Ganesha:
             raise LabError("only a lab with disk=True can be frozen")
         # A thread in a frozen file system cannot be killed. So a process of its own thaws it when
         # its input closes, which also happens if this process is killed.
-        script = 'fsfreeze --freeze "$1" || exit; echo frozen; read -r _; fsfreeze --unfreeze "$1"'
+        script = ('trap "" HUP INT TERM; fsfreeze --freeze "$1" || exit; '
+                  'echo frozen; read -r _; fsfreeze --unfreeze "$1"')
         with subprocess.Popen(["sh", "-c", script, "sh", self.disk_path], stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE, start_new_session=True) as freezer:
             if not (freezer.stdout and freezer.stdout.readline()):

@@ -20,7 +20,7 @@ def _for_each_thread(action: Callable[[int], None], *pids: int) -> None:
 
 def _favour(thread: int) -> None:
     try:
-        os.sched_setscheduler(thread, os.SCHED_FIFO, os.sched_param(1))
+        os.sched_setscheduler(thread, os.SCHED_RR, os.sched_param(1))
     except PermissionError:  # this control group has no real-time budget
         os.setpriority(os.PRIO_PROCESS, thread, -20)
 

@@ -31,7 +31,9 @@ class Tracer:
 
     def __enter__(self) -> "Tracer":
         with ExitStack() as self._cleanup:
-            self._directory = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trace-")))
+            # In memory, since a tracer that waits for a slow disk loses events.
+            self._directory = Path(self._cleanup.enter_context(
+                tempfile.TemporaryDirectory(prefix="trace-", dir="/run")))
             outputs = ["--json", str(self._directory / "report"), "--calls", str(self._directory / "calls")]
             with open(self._directory / "stdout", "w") as out, open(self._directory / "stderr", "w") as err:
                 self.process = self._cleanup.enter_context(

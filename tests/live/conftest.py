@@ -1,6 +1,7 @@
 """Puts the whole run in its own namespaces, and decides whether live tests can run here."""
 
 import os
+import signal
 
 import pytest
 
@@ -8,11 +9,23 @@ pytest.register_assert_rewrite("labs")
 
 from labs import bpf, isolation  # noqa: E402
 from labs.ganesha import Ganesha  # noqa: E402
-from labs.process import LabError  # noqa: E402
+from labs.process import PATIENCE, LabError  # noqa: E402
+
+LONGEST_TEST = 15 * PATIENCE
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "outside_data: needs files outside the checkout, so CI may skip it")
+    # So that the labs are taken down, and the tests so far are reported.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol():
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"still running after {LONGEST_TEST:.0f} s"))
+    signal.setitimer(signal.ITIMER_REAL, LONGEST_TEST, PATIENCE)
+    yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -77,13 +77,14 @@ def check_stalls(trace, capture, procedure):
     assert phase(fetch, "retransmit") == pytest.approx(sum(gaps), rel=0.1), fetch
 
 
-@pytest.mark.parametrize("match, options, name", [
-    pytest.param(afs_loss.first(2, afs_loss.END_OF_REPLY), {}, "FetchData64", id="last-packet"),
-    pytest.param(afs_loss.one_in(20), {"jumbograms": True}, "FetchData64", id="5%-jumbograms"),
-    pytest.param(afs_loss.first(2, afs_loss.END_OF_REPLY), {"rxkad": "crypt"}, "(encrypted)", id="encrypted"),
+@pytest.mark.parametrize("matches, options, name", [
+    pytest.param([], {}, "FetchData64", id="last-packet"),
+    pytest.param([afs_loss.one_in(20)], {"jumbograms": True}, "FetchData64", id="5%-jumbograms"),
+    pytest.param([], {"rxkad": "crypt"}, "(encrypted)", id="encrypted"),
 ])
-def test_stalls_match_the_gaps_in_a_capture(cell, tmp_path, match, options, name):
-    with counted_trace(cell) as trace, Capture(tmp_path / "pcap") as capture, dropping(match):
+def test_stalls_match_the_gaps_in_a_capture(cell, tmp_path, matches, options, name):
+    with (counted_trace(cell) as trace, Capture(tmp_path / "pcap") as capture,
+          dropping(afs_loss.first(2, afs_loss.END_OF_REPLY), *matches)):
         issue("fetch", cell.file, bytes=MIB // 2, **options)
 
     check_stalls(trace, capture, name)

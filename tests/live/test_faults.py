@@ -29,6 +29,7 @@ class Load:
 
     def __init__(self, server):
         self.pid = server.pid
+        self.answered = 0
         self._server, self._client = server, None
         client, root = server.connect(), server.mount()
         self._data = os.urandom(1000)
@@ -52,6 +53,7 @@ class Load:
             assert {xid_of(reply): self._essence(reply) for reply in replies} == {
                 xid: self._replies[kind] for xid, kind in kinds.items()}
             xids += kinds
+            self.answered += len(kinds)
             if tracer:
                 catch_up(tracer.pid)
         observe.settle(self.pid)
@@ -195,6 +197,7 @@ def test_standard_error_on_the_blocked_pipe_holds_up_nothing(load, tmp_path):
         tracer.send_signal(signal.SIGINT)
         wait_until(report.exists, "the report")
         wait_until(lambda: tracer.send_signal(signal.SIGINT) or tracer.poll(), "more signals to end rpcscope")
+        assert tracer.returncode in (1, -signal.SIGINT)
 
     check_report(report, 50_000)
 
@@ -265,7 +268,8 @@ def test_kill_9_leaves_nothing_in_the_kernel(load, tmp_path):
         assert {kind for kind, _ in objects} == {"prog", "map", "link"}
         assert all(exists(*one) for one in objects)
         load.run(1000, tracer)
-        busy = pool.submit(load.run, 5000)
+        busy = pool.submit(load.run, 10_000)
+        wait_until(lambda: load.answered > 1000, "the load to be under way")
         tracer.kill()
         busy.result()
 

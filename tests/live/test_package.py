@@ -154,8 +154,8 @@ def test_the_service_works_within_its_unit(root, tmp_path, ganesha_on_disk):
         assert service.wait(PATIENCE) == 0, service.stderr.read()
         assert "warning" not in service.stderr.read()
 
-    (capture,) = state.glob("*.rec")
-    report = json.loads(run(RPCSCOPE, "report", capture, "--json", "-"))
+    # The stall may be captured while it lasts, and again when it ends.
+    report = json.loads(run(RPCSCOPE, "report", *state.glob("*.rec"), "--json", "-"))
     assert max(call["total_ns"] for call in report["slowest"] + report["in_flight"]) >= 500_000_000
 
 
