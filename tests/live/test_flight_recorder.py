@@ -129,15 +129,17 @@ def test_a_frozen_or_full_disk_does_not_hold_up_tracing(ganesha):
     # The second server only lends its disk.
     with Ganesha(disk=True, second=True) as lender:
         directory = lender.disk_path / "captures"
-        with recorder(ganesha, directory, "--capture-interval", 0) as serve:
+        with recorder(ganesha, directory, "--capture-interval", "3s") as serve:
             with lender.frozen():
                 slow_call(ganesha)
                 wait_until(lambda: observe.frozen_threads(serve.process.pid), "the capture to block")
+                scenarios.hold(3)
                 slow_call(ganesha)
                 metrics = serve.wait_for(1, "captures_skipped_total", reason="disk_busy")
                 assert (metrics.sum("calls_total"), metrics.sum("captures_saved_total")) == (4, 0)
             serve.wait_for(1, "captures_saved_total")
 
+            # The capture that was skipped does not count towards the interval.
             run("mount", "-t", "tmpfs", "-o", "size=4k", "full", directory)
             (directory / "filler").write_bytes(bytes(4096))
             slow_call(ganesha)
