@@ -25,9 +25,9 @@ def figures_of(report):
             "waiter": lock["waiters"][0]["stack"]}
 
 
-def refusal(*arguments):
+def refusal(*arguments, status=1):
     result = rpcscope("report", *arguments)
-    assert (result.returncode, result.stdout) == (1, "") and "\nhint: " in result.stderr, result
+    assert (result.returncode, result.stdout) == (status, "") and "\nhint: " in result.stderr, result
     return result.stderr
 
 
@@ -59,7 +59,7 @@ def test_other_files_are_refused_with_a_hint(tmp_path, contents, words):
 def test_output_that_is_also_an_input_is_refused(tmp_path):
     copy = Path(shutil.copy(SAMPLE, tmp_path))
     (tmp_path / "link").symlink_to(copy)
-    assert "also an input" in refusal(copy, "--calls", tmp_path / "link")
+    assert "also an input" in refusal(copy, "--calls", tmp_path / "link", status=2)
     assert copy.read_bytes() == SAMPLE.read_bytes()
 
 
