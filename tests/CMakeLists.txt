@@ -38,6 +38,9 @@ cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL build_with live_tests 
 add_subdirectory(fixtures)
 add_subdirectory(afs_client)
 add_subdirectory(bench)
+if(NOT RPCSCOPE_SANITIZE)
+    add_subdirectory(scale)
+endif()
 
 sanitize_folder()
 add_library(sanitizer_support OBJECT EXCLUDE_FROM_ALL sanitize/support.cpp)

@@ -13,8 +13,8 @@ from labs import nfs, rpc
 from labs.contention import has_frames, longest_wait, thread_named
 from labs.fixture import Call, Fixture, Plant, receive_replies
 from labs.ganesha import Ganesha
-from labs.paths import SOURCE
-from labs.process import PATIENCE, background, wait_until
+from labs.paths import BUILD, SOURCE
+from labs.process import PATIENCE, background, run, wait_until
 from labs.scenarios import hold
 from labs.tracer import Tracer
 from labs.tracer_state import catch_up, peak_memory_mib
@@ -213,3 +213,7 @@ def test_ever_more_peers_and_invented_procedures():
         rows = {row[key]: row["calls"] for row in trace.report[table]}
         assert rows == dict.fromkeys(kept, 1) | {"other": 300_000 - len(kept)}
     assert set(losses(trace)) == {"table_overflows"}
+
+
+def test_the_html_report_of_a_million_calls_is_under_3_mb():
+    assert "[  PASSED  ] 1 test." in run(BUILD / "tests/scale/html_size_test")
