@@ -24,7 +24,7 @@ std::vector<Event> events_in(std::string_view records) {
             if (decoder.decode(block, event) == Decoder::Found::event) events.push_back(event);
         }
     } catch (const Damage&) {
-        // Those before the damage will do.
+        return events;  // Those before the damage will do.
     }
     return events;
 }

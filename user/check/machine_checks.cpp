@@ -18,6 +18,7 @@ Check judge_kernel(const MachineFacts& facts) {
     constexpr std::pair oldest{5, 10};
     std::pair<int, int> version;
     const std::string name = "Linux " + facts.kernel_release;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): five digits cannot overflow.
     if (std::sscanf(facts.kernel_release.c_str(), "%5d.%5d", &version.first, &version.second) != 2) {
         return {"kernel", unknown, name + " has no version number"};
     }

@@ -9,7 +9,7 @@
 namespace rpcscope {
 namespace {
 
-const Destination& unless_terminal(const Destination& destination) {
+Destination unless_terminal(const Destination& destination) {
     if (destination.kind == Destination::Kind::inherited && isatty(destination.descriptor) != 0) {
         throw Failure("a recording is binary, and " + destination.shown_as + " is a terminal",
                       "give --record a file name, or redirect the output");

@@ -139,6 +139,7 @@ void add_count(std::vector<std::string>& items, std::uint64_t count, std::string
 void add_filters(TextPage& page, const Report& report) {
     const Filters& filters = report.filters;
     std::vector<std::string> items;
+    items.reserve(filters.peers.size() + filters.procedures.size() + 1);
     for (const Network& peer : filters.peers) items.push_back("--peer " + to_string(peer));
     for (const std::string& procedure : filters.procedures) items.push_back("--procedure " + procedure);
     if (filters.slower_than) {
@@ -229,6 +230,7 @@ void add_resends(TextPage& page, const Report& report) {
 void add_caveats(TextPage& page, const Report& report) {
     if (const auto items = misses(report, false); !items.empty()) page.list(label("Notes"), items);
     std::vector<std::string> modules;
+    modules.reserve(report.quality.modules_without_symbols.size());
     for (const Module& module : report.quality.modules_without_symbols) {
         modules.push_back(module.path.substr(module.path.rfind('/') + 1));
     }

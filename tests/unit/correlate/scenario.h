@@ -208,6 +208,7 @@ class Scenario {
     /// Plays the events in order of time, with a Tick each second, and ends the trace at `end`.
     [[nodiscard]] Results run(Duration end = 1s) const {
         std::vector<std::pair<Time, std::size_t>> order;
+        order.reserve(events.size());
         for (const Event& event : events) order.emplace_back(time_of(event), order.size());
         std::sort(order.begin(), order.end());
 

@@ -8,6 +8,7 @@
 #include "output/summary.h"
 #include "unit/output/sample_incident.h"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a crash fails the test that runs it.
 int main(int argc, char** argv) {
     using namespace rpcscope;
     const std::string format = argc == 2 ? argv[1] : "summary";

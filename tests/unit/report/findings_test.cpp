@@ -52,6 +52,7 @@ class Findings : public testing::Test {
     std::vector<std::string> ids() {
         found = builder.build(end).findings;
         std::vector<std::string> ids;
+        ids.reserve(found.size());
         for (const Finding& finding : found) ids.push_back(finding.id);
         return ids;
     }

@@ -131,6 +131,7 @@ TEST_F(Processes, InheritTheirParentsMappings) {
 }
 
 TEST_F(Processes, InAContainerHaveTheirOwnProgramAndDebugFile) {
+    // NOLINTNEXTLINE(bugprone-command-processor)
     if (std::system("unshare --mount true 2>/dev/null") != 0) GTEST_SKIP() << "mount namespaces need root";
     const std::string script = R"(mount -t tmpfs private "$1" && cp "$2.linked" "$2.debug" "$1" &&
                                   exec "$1/blocked_program.linked" mutex)";

@@ -7,7 +7,7 @@
 namespace rpcscope::findings {
 namespace {
 
-const LockRecord& as_listed(const Report& report, const LockRecord& lock) {
+LockRecord as_listed(const Report& report, const LockRecord& lock) {
     for (const LockRow& row : report.locks) {
         if (row.lock && row.lock->is_same_as(lock)) return *row.lock;
     }
@@ -58,7 +58,7 @@ const std::string& lock_name(const Report& report, const LockRecord& lock) {
 }
 
 std::string lock_text(const Report& report, const LockRecord& lock) {
-    const LockRecord& listed = as_listed(report, lock);
+    const LockRecord listed = as_listed(report, lock);
     if (listed.is_global) return listed.name;
     const bool is_plain = listed.kind == LockKind::mutex || listed.kind == LockKind::rwlock;
     const std::string_view kind = is_plain ? name_of(listed.kind) : "lock";

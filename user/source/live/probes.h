@@ -12,7 +12,7 @@
 #include "events/time.h"
 
 struct bpf_link;
-struct probes_bpf;
+struct probes_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
 struct ring_buffer;
 
 namespace rpcscope {

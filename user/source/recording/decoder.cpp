@@ -211,7 +211,7 @@ class Decoder::Implementation {
         } else if constexpr (Described<Value>) {
             for_each_field<Value>([&](auto field) { this->set_zero(value.*field.member); });
         } else {
-            value = Value{};
+            value = Value{};  // NOLINT(bugprone-invalid-enum-default-initialization): absent means 0.
         }
     }
 
