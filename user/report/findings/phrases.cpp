@@ -53,7 +53,7 @@ std::string thread_text(const ThreadRecord& thread) {
     return fmt::format("thread {}{}", thread.tid, thread.name ? " (" + *thread.name + ")" : "");
 }
 
-const std::string& lock_name(const Report& report, const LockRecord& lock) {
+std::string lock_name(const Report& report, const LockRecord& lock) {
     return as_listed(report, lock).name;
 }
 

@@ -15,7 +15,7 @@ std::string call_text(const CallLink& call);
 /// "thread 820 (svc_3)".
 std::string thread_text(const ThreadRecord& thread);
 /// The name that the lock has in the report's table, which can differ from the one that a wait gave it.
-const std::string& lock_name(const Report& report, const LockRecord& lock);
+std::string lock_name(const Report& report, const LockRecord& lock);
 /// "stats_lock", "a mutex in nfs3_lookup" for one on the heap, or "the mutex at 0x7f3a5c0012a0".
 std::string lock_text(const Report& report, const LockRecord& lock);
 /// "on storage in renameat", "for CallBack to 192.0.2.8:7001", "for stats_lock, held by ...". It reads on
