@@ -15,6 +15,14 @@ int chain_length(const Wait& wait) {
     return 1 + (wait.holder->blocked_in ? chain_length(*wait.holder->blocked_in) : 0);
 }
 
+const Pause* last_wait_for(std::uint64_t lock, const Thread& thread, Time woken_after) {
+    for (auto pause = thread.pauses.rbegin(); pause != thread.pauses.rend() && pause->woken > woken_after;
+         ++pause) {
+        if (pause->is_plain_lock() && pause->cause.address == lock && !pause->is_open()) return &*pause;
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 std::shared_ptr<Holder> Threads::describe_holder(Thread& thread, Time from, Time to) {
@@ -39,24 +47,33 @@ std::shared_ptr<Holder> Threads::describe_holder(Thread& thread, Time from, Time
 // In a convoy each waiter wakes the next, so the waker is to blame only if it kept the lock for longer than
 // the thread at the head of the chain did.
 void Threads::blame_release(Thread& waker, const FutexWake& wake, Pause& pause) {
-    Releases& releases = releases_.touch({wake.pid, pause.cause.address});
-    if (pause.cause.kind == WaitKind::condition && releases.latest > pause.begin)
+    LockHolds& holds = holds_.touch({wake.pid, pause.cause.address});
+    if (pause.cause.kind == WaitKind::condition && holds.latest_release > pause.begin)
         rules_.note_turn_taking(pause);
-    const Time from = std::max(pause.begin, std::exchange(releases.latest, wake.time));
-    const Duration inherited = releases.held_until - std::max(releases.held_from, pause.begin);
-    if (!releases.holder || wake.time - from > inherited) {
-        const std::shared_ptr<Holder> holder = describe_holder(waker, from, wake.time);
-        holder->stack = wake.stack;
-        holder->released = true;
-        releases = {wake.time, from, wake.time, holder};
+    Time from = std::exchange(holds.latest_release, wake.time);
+    // The release that let the waker in was not seen, as when its own wait was short.
+    if (const Pause* own = last_wait_for(pause.cause.address, waker, std::max(from, pause.begin))) {
+        holds.add({from, own->woken, own->holder});
+        from = own->woken;
     }
-    pause.holder = releases.holder;
+    const Time waited_from = std::max(from, pause.begin);
+    const LockHolds::Hold* earlier = holds.longest_since(pause.begin);
+    if (earlier != nullptr && earlier->length_since(pause.begin) >= wake.time - waited_from) {
+        pause.holder = earlier->holder;
+        return;
+    }
+    const std::shared_ptr<Holder> holder = describe_holder(waker, waited_from, wake.time);
+    holder->stack = wake.stack;
+    holder->released = true;
+    holds.add({from, wake.time, holder});
+    pause.holder = holder;
 }
 
 Thread* Threads::recorded_owner(const Pause& pause) {
     if (!pause.is_plain_lock() || pause.cause.owner_tid == 0) return nullptr;
-    const Releases* releases = releases_.find({pause.cause.pid, pause.cause.address});
-    if (releases != nullptr && releases->latest > pause.owner_seen_at && releases->latest <= pause.woken)
+    const LockHolds* holds = holds_.find({pause.cause.pid, pause.cause.address});
+    if (holds != nullptr && holds->latest_release > pause.owner_seen_at &&
+        holds->latest_release <= pause.woken)
         return nullptr;
     return find(pause.cause.owner_tid).get();
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 
+#include "correlate/lock_holds.h"
 #include "correlate/outbox.h"
 #include "correlate/thread.h"
 #include "correlate/wait_rules.h"
@@ -85,14 +86,6 @@ class Threads {
     void finish(Time end, TraceFacts& facts);
 
   private:
-    /// The latest release of a lock that ended a long wait, and the latest long hold.
-    struct Releases {
-        Time latest{};
-        Time held_from{};
-        Time held_until{};
-        std::shared_ptr<const Holder> holder;
-    };
-
     const ThreadHandle& find_or_add(std::uint32_t pid, std::uint32_t tid, Time time);
     Pause& begin_pause(Thread& thread, Pause::Kind kind, Time time);
     void bound_history(Thread& thread);
@@ -116,7 +109,7 @@ class Threads {
     WaitRules rules_;
     Duration min_wait_{};
     std::optional<PresumedCalls> observed_;
-    RecentMap<std::pair<std::uint32_t, std::uint64_t>, Releases> releases_{7 * 1024};
+    RecentMap<std::pair<std::uint32_t, std::uint64_t>, LockHolds> holds_{7 * 1024};
     int holder_depth_ = 0;  ///< A holder can be waiting for a lock in turn, and in a deadlock for ever.
     absl::flat_hash_map<std::uint32_t, ThreadHandle> threads_;
     std::map<std::uint32_t, TracedProcess> processes_;

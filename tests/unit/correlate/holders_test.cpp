@@ -46,6 +46,35 @@ TEST_F(Holders, AWaiterThatThenHoldsLongerTakesTheBlame) {
     EXPECT_EQ(run().lock_waits.at(1).wait.holder->thread.tid, bob);
 }
 
+TEST_F(Holders, AShortWaitInTheMiddleOfAConvoyDoesNotTakeTheBlameFromItsHead) {
+    constexpr std::uint32_t newcomer = 104;
+    wait_for(bob, first_lock, ann, 10ms);
+    wait_for(cat, first_lock, ann, 20ms);
+    hand_over(ann, bob, 500ms);
+    wait_for(newcomer, first_lock, bob, 501ms);
+    hand_over(bob, newcomer, 505ms);
+    hand_over(newcomer, cat, 506ms);
+    const Results results = run();
+    EXPECT_EQ(results.lock_waits.at(1).wait.holder->thread.tid, bob);
+    EXPECT_EQ(results.lock_waits.at(2).wait.holder->thread.tid, ann);
+}
+
+TEST_F(Holders, ALongHoldIsBlamedWhicheverWaiterItWakesFirst) {
+    wait_for(cat, first_lock, ann, 10ms);
+    wait_for(bob, first_lock, ann, 498ms);
+    hand_over(ann, bob, 500ms);
+    hand_over(bob, cat, 505ms);
+    EXPECT_EQ(run().lock_waits.at(1).wait.holder->thread.tid, ann);
+}
+
+TEST_F(Holders, AWakerIsNotBlamedForTheTimeThatItWaitedItself) {
+    wait_for(cat, first_lock, ann, 10ms);
+    wait_for(bob, first_lock, 0, 499900us);
+    events.emplace_back(ThreadResumed{at(500ms), pid, bob, at(500ms), ann});
+    hand_over(bob, cat, 505ms);
+    EXPECT_EQ(run().lock_waits.at(1).wait.holder, nullptr);
+}
+
 TEST_F(Holders, AnOwnerThatHasSinceReleasedTheLockIsNotBlamed) {
     wait_for(bob, first_lock, ann, 10ms);
     wait_for(cat, first_lock, ann, 20ms);
