@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -33,7 +34,9 @@ inline constexpr std::array<Duration, 3> least_delays{
 /// What a healthy server on a busy host may need to move a call's data: 20 MiB/s.
 inline Duration transfer_allowance(std::uint64_t bytes) {
     constexpr Duration per_mebibyte = std::chrono::milliseconds(50);
-    return per_mebibyte / 1024 * static_cast<Duration::rep>(bytes / 1024);
+    // A damaged file can claim a size whose time would overflow.
+    constexpr std::uint64_t most_bytes = std::uint64_t{1} << 50;
+    return per_mebibyte / 1024 * static_cast<Duration::rep>(std::min(bytes, most_bytes) / 1024);
 }
 
 struct DelayedCall {

@@ -256,6 +256,13 @@ TEST_F(Findings, LossIsNotSetAgainstTheFewCallsThatAFilterLeaves) {
     EXPECT_THAT(ids(), IsEmpty());
 }
 
+TEST_F(Findings, ACallOfAnImpossibleSizeIsNotStuck) {
+    Call huge = still_open(call(lookup3, {{Phase::wait, 3s}}), {Phase::wait});
+    huge.request_bytes = std::uint64_t{1} << 62;
+    add(huge);
+    EXPECT_THAT(ids(), IsEmpty());
+}
+
 TEST_F(Findings, AnOpenCallIsStuckAfterASecond) {
     add(still_open(call(lookup3, {{Phase::wait, 900ms}}), {Phase::wait}));
     EXPECT_THAT(ids(), IsEmpty());
