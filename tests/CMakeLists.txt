@@ -44,7 +44,7 @@ endif()
 
 sanitize_folder()
 add_library(sanitizer_support OBJECT EXCLUDE_FROM_ALL sanitize/support.cpp)
-foreach(layer protocol symbols source correlate report output top serve check cli)
+foreach(layer protocol symbols source correlate report output session top serve check cli)
     add_subdirectory(unit/${layer})
     build_with(unit_tests unit/${layer})
 endforeach()

@@ -5,8 +5,8 @@ if(NOT RPCSCOPE_SANITIZE)
 endif()
 
 add_library(fuzz_support STATIC ${only_on_request} analyse.cpp decode.cpp)
-target_link_libraries(fuzz_support PUBLIC rpcscope_output rpcscope_source)
-target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(fuzz_support PUBLIC rpcscope_session)
+target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR})
 
 add_executable(write_seeds ${only_on_request} seeds/captures.cpp seeds/main.cpp seeds/messages.cpp seeds/traces.cpp)
 target_link_libraries(write_seeds PRIVATE fuzz_support GTest::gmock)

@@ -3,16 +3,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/pipeline.h"
+#include "correlate/correlator.h"
 #include "correlate/time_budget.h"
 #include "fuzz/fuzz.h"
-#include "output/call_lines.h"
-#include "output/flame_output.h"
-#include "output/html_output.h"
-#include "output/perfetto.h"
-#include "output/report_json.h"
-#include "output/summary.h"
-#include "report/report_builder.h"
+#include "output/flame/flame_output.h"
+#include "output/html/html_output.h"
+#include "output/json/call_lines.h"
+#include "output/json/perfetto.h"
+#include "output/json/report_json.h"
+#include "output/text/summary.h"
+#include "report/aggregate/aggregate.h"
 
 namespace rpcscope::fuzz {
 namespace {
@@ -28,27 +28,29 @@ class CheckedResults : public ResultSink {
         outputs_.push_back(std::make_unique<PerfettoOutput>(nowhere));
     }
 
-    void start(const TraceStarted& started) {
+    void on_start(const TraceStarted& started) override {
         for (const auto& output : outputs_) output->start(started);
     }
 
     void on_call(const Call& call) override {
         for (const Phase phase : all_phases)
             require(call.phases[phase] >= Duration{}, "no phase is negative");
-        builder_.on_call(call);
+        aggregate_.on_call(call);
         for (const auto& output : outputs_) output->on_call(call);
     }
 
     void on_lock_wait(const LockWait& wait) override {
         require(wait.wait.duration >= Duration{}, "no lock wait is negative");
-        builder_.on_lock_wait(wait);
+        aggregate_.on_lock_wait(wait);
     }
 
-    void on_incident(const Incident& incident) override { builder_.on_incident(incident); }
-    void on_sample(const CpuSample& sample) override { builder_.on_sample(sample); }
+    void on_retransmission(const Retransmission& retransmission) override {
+        aggregate_.on_retransmission(retransmission);
+    }
+    void on_sample(const CpuSample& sample) override { aggregate_.on_sample(sample); }
 
     void finish(const TraceFacts& facts) {
-        const Report report = builder_.build(facts);
+        const Report report = aggregate_.build(facts);
         const Figures& totals = report.totals;
         require(totals.calls == totals.answered + totals.aborted + totals.unanswered + totals.open,
                 "each call has one outcome");
@@ -58,7 +60,7 @@ class CheckedResults : public ResultSink {
     }
 
   private:
-    ReportBuilder builder_;
+    Aggregate aggregate_;
     std::vector<std::unique_ptr<Output>> outputs_;
 };
 
@@ -75,11 +77,11 @@ InputStream input_of(std::string_view contents) {
 void analyse(const std::function<void(EventSink&)>& read) {
     CheckedResults results;
     TimeBudget budget(results);
-    Pipeline pipeline(budget, [&](const TraceStarted& started) { results.start(started); });
+    Correlator correlator(budget);
     TraceFacts facts;
     try {
-        read(pipeline);
-        facts = pipeline.finish();
+        read(correlator);
+        facts = correlator.finish();
         budget.settle(facts);
     } catch (const Failure&) {
         return;

@@ -6,6 +6,7 @@
 
 #include "events/event.h"
 #include "source/input_stream.h"
+#include "unit/layers.h"
 
 namespace rpcscope::fuzz {
 

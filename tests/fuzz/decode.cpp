@@ -1,7 +1,7 @@
 #include "fuzz/decode.h"
 
 #include "protocol/names.h"
-#include "protocol/oncrpc.h"
+#include "protocol/oncrpc/oncrpc.h"
 #include "unit/protocol/agreement.h"
 
 namespace rpcscope::fuzz {

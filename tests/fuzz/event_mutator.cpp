@@ -11,7 +11,7 @@
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 namespace {
 
 std::vector<Event> events_in(std::string_view records) {
@@ -129,7 +129,7 @@ class Mutator {
 };
 
 }  // namespace
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
                                                unsigned seed) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "unit/layers.h"
+
 namespace rpcscope::fuzz {
 
 using Bytes = std::vector<std::uint8_t>;

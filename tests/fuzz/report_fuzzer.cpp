@@ -1,5 +1,5 @@
 // Input: a JSON report, as `rpcscope diff` reads it.
-#include "events/failure.h"
+#include "base/failure.h"
 #include "fuzz/analyse.h"
 #include "fuzz/fuzz.h"
 #include "output/comparison_formats.h"

@@ -3,7 +3,7 @@
 #include "bpf/recognise.h"
 #include "fuzz/fuzz.h"
 #include "protocol/names.h"
-#include "protocol/rx.h"
+#include "protocol/rx/rx.h"
 #include "unit/protocol/agreement.h"
 
 namespace rpcscope::fuzz {

@@ -79,7 +79,8 @@ def check_stalls(trace, capture, procedure):
 
 @pytest.mark.parametrize("matches, options, name", [
     pytest.param([], {}, "FetchData64", id="last-packet"),
-    pytest.param([afs_loss.one_in(20)], {"jumbograms": True}, "FetchData64", id="5%-jumbograms"),
+    pytest.param([afs_loss.last_jumbograms(MIB // 2), afs_loss.one_in(20)], {"jumbograms": True},
+                 "FetchData64", id="5%-jumbograms"),
     pytest.param([], {"rxkad": "crypt"}, "(encrypted)", id="encrypted"),
 ])
 def test_stalls_match_the_gaps_in_a_capture(cell, tmp_path, matches, options, name):
@@ -110,18 +111,14 @@ def test_clean_fetch_has_no_stalls(cell):
     assert "packet_loss" not in [finding["id"] for finding in trace.report["findings"]]
 
 
-def fetch_with_a_pause(cell):
-    with counted_trace(cell) as trace, Client("fetch", cell.file, bytes=4 * MIB, stop_after=MIB) as client:
-        with client.paused():
-            trace.paused_ns = hold(2)
-        client.finish()
-    return trace
-
-
 def test_paused_client_is_send_and_not_loss(cell):
-    # Now and then the client stops with every packet acknowledged, and nothing is resent.
-    attempts = (fetch_with_a_pause(cell) for _ in range(5))
-    trace = next(attempt for attempt in attempts if attempt.rxdebug_resends)
+    with counted_trace(cell) as trace, ExitStack() as unheard:
+        unheard.enter_context(dropping(afs_loss.acks_of_unread_packets(MIB)))
+        with Client("fetch", cell.file, bytes=4 * MIB, stop_after=MIB) as client:
+            with client.paused():
+                unheard.close()
+                trace.paused_ns = hold(2)
+            client.finish()
 
     fetch = trace.one(procedure="FetchData64")
     assert trace.report["resends"]["rx_sent"] == trace.rxdebug_resends

@@ -6,7 +6,7 @@ import subprocess
 
 from labs import afs
 from labs.paths import BUILD, SOURCE
-from labs.process import PATIENCE
+from labs.process import PATIENCE, run
 
 
 def demo(*arguments):
@@ -34,6 +34,13 @@ def test_nfs_shows_the_stalled_rename_and_the_slow_reader():
 def test_afs_shows_the_lossy_read():
     sentence = findings("afs")["packet_loss"]
     assert "FetchData64" in sentence and afs.OTHER_CLIENT in sentence and afs.CLIENT not in sentence
+
+
+def test_what_the_demo_built_can_be_installed(tmp_path):
+    (BUILD / "scripts/packaging/rpcscope.1.gz").unlink(missing_ok=True)
+    findings()
+    run("cmake", "--install", BUILD, "--prefix", tmp_path)
+    assert (tmp_path / "bin/rpcscope").is_file() and (tmp_path / "share/man/man1/rpcscope.1.gz").is_file()
 
 
 def test_an_unknown_scenario_gets_the_usage():

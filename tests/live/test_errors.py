@@ -56,6 +56,15 @@ def test_no_such_command(tmp_path):
     assert recording.read_text() == "earlier"
 
 
+def test_a_command_that_only_exec_refuses(tmp_path):
+    recording, script = tmp_path / "recording", tmp_path / "script"
+    recording.write_text("earlier")
+    script.write_text("#!/absent/interpreter\n")
+    script.chmod(0o755)
+    assert_refused(trace("--record", recording, "--", script), re.escape(f"{script}: No such file"))
+    assert recording.read_text() == "earlier"
+
+
 def test_what_a_command_prints_stays_out_of_the_output():
     result = trace("--json", "-", "--", "echo", "hello")
     assert json.loads(result.stdout)["totals"]["calls"] == 0 and "hello\n" in result.stderr

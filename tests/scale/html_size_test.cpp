@@ -1,7 +1,7 @@
 // Apart from the unit tests, whose sanitizers would make it take minutes.
 #include <gmock/gmock.h>
 
-#include "output/html_output.h"
+#include "output/html/html_output.h"
 #include "unit/output/scratch_directory.h"
 #include "unit/report/sample_calls.h"
 

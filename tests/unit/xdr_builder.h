@@ -7,6 +7,8 @@
 
 // Builds XDR and ONC RPC messages, without a record mark:
 //     rpc_call(7, 100003, 3, 1, auth_sys(1000)).opaque("file handle").bytes()
+#include "unit/layers.h"
+
 namespace rpcscope::test {
 
 class Xdr {

@@ -4,7 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace rpcscope {
+#include "base/enum_name.h"
+
+namespace rpcscope::check {
 
 enum class CheckStatus : std::uint8_t {
     ok,
@@ -14,13 +16,7 @@ enum class CheckStatus : std::uint8_t {
 };
 
 constexpr std::string_view name_of(CheckStatus status) {
-    switch (status) {
-        case CheckStatus::ok: return "ok";
-        case CheckStatus::unknown: return "unknown";
-        case CheckStatus::warning: return "warning";
-        case CheckStatus::failure: return "failure";
-    }
-    return {};
+    return enum_name(status, "ok", "unknown", "warning", "failure");
 }
 
 /// The answer to one question about the machine or a target.
@@ -31,4 +27,4 @@ struct Check {
     std::string fix;  ///< Every warning and failure has one.
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

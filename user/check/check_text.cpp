@@ -2,11 +2,11 @@
 
 #include <sstream>
 
+#include "base/units.h"
 #include "check/check_formats.h"
-#include "output/text_page.h"
-#include "report/units.h"
+#include "output/text/text_page.h"
 
-namespace rpcscope {
+namespace rpcscope::check {
 namespace {
 
 std::string_view mark_of(CheckStatus status) {
@@ -18,7 +18,7 @@ std::string label(std::string_view mark, std::string_view id) {
     return fmt::format("{:<9}{:<14}", mark, id);
 }
 
-void add_checks(TextPage& page, const std::string& heading, const std::vector<Check>& checks) {
+void add_checks(output::TextPage& page, const std::string& heading, const std::vector<Check>& checks) {
     page.heading(heading);
     for (const Check& check : checks) {
         // The verifier's log has several lines.
@@ -42,14 +42,14 @@ std::string conclusion(const Examination& examination) {
 
 }  // namespace
 
-std::string check_text(const Examination& examination, const Terminal& terminal) {
-    TextPage page(terminal);
+std::string check_text(const Examination& examination, const output::Terminal& terminal) {
+    output::TextPage page(terminal);
     add_checks(page, "This machine", examination.checks);
     for (const auto& [facts, checks] : examination.targets) {
-        add_checks(page, fmt::format("{} ({})", facts.glance.name, facts.glance.pid), checks);
+        add_checks(page, fmt::format("{} ({})", facts.process.name, facts.process.pid), checks);
     }
     page.heading(conclusion(examination));
     return page.text();
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

@@ -7,19 +7,17 @@
 
 #include "check/machine_checks.h"
 #include "check/target_checks.h"
-#include "source/live/live_source.h"
-#include "source/live/probes.h"
 #include "source/live/procfs.h"
 
-namespace rpcscope {
+namespace rpcscope::check {
 namespace {
 
 // A name can stand for very many processes, which are then much alike.
 constexpr std::size_t most_examined = 32;
 
 /// One by one, so that a target that is absent hides no other.
-std::vector<TargetSelection> split(const TargetSelection& selection) {
-    std::vector<TargetSelection> parts;
+std::vector<source::TargetSelection> split(const source::TargetSelection& selection) {
+    std::vector<source::TargetSelection> parts;
     for (const std::uint32_t pid : std::set(selection.pids.begin(), selection.pids.end())) {
         parts.push_back({.pids = {pid}});
     }
@@ -28,19 +26,20 @@ std::vector<TargetSelection> split(const TargetSelection& selection) {
     return parts;
 }
 
-std::string label_of(const TargetGlance& glance) {
-    return fmt::format("{} ({})", glance.name, glance.pid);
+std::string label_of(const ProcessView& process) {
+    return fmt::format("{} ({})", process.name, process.pid);
 }
 
-void examine_targets(const TargetSelection& selection, const LiveSettings& settings, Examination& result) {
+void examine_targets(const source::TargetSelection& selection, const source::LiveSettings& settings,
+                     Examination& result) {
     std::set<std::uint32_t> pids;
     std::vector<std::string> causes;
     std::string fix;
-    for (const TargetSelection& part : split(selection)) {
+    for (const source::TargetSelection& part : split(selection)) {
         try {
-            const Targets targets = find_targets(part);
-            for (const ProcessIdentity& process : targets.by_pid) pids.insert(process.pid);
-            for (const ProcessIdentity& process : targets.named_processes()) pids.insert(process.pid);
+            const source::Targets targets = find_targets(part);
+            for (const source::ProcessIdentity& process : targets.by_pid) pids.insert(process.pid);
+            for (const source::ProcessIdentity& process : targets.named_processes()) pids.insert(process.pid);
         } catch (const Failure& failure) {
             causes.emplace_back(failure.what());
             if (fix.empty()) fix = failure.hint();
@@ -54,7 +53,7 @@ void examine_targets(const TargetSelection& selection, const LiveSettings& setti
             break;
         }
         TargetFacts facts = read_target(pid, settings.symbols);
-        labels.push_back(label_of(facts.glance));
+        labels.push_back(label_of(facts.process));
         std::vector<Check> checks = judge_target(facts, result.machine.rights, settings.max_connections);
         result.targets.push_back({std::move(facts), std::move(checks)});
     }
@@ -101,7 +100,7 @@ std::size_t Examination::count(CheckStatus status) const {
     return total;
 }
 
-Examination examine(const TargetSelection& selection, const LiveSettings& settings) {
+Examination examine(const source::TargetSelection& selection, const source::LiveSettings& settings) {
     Examination result{read_machine({settings.min_wait, settings.buffer_bytes, settings.max_connections})};
     result.checks = judge_machine(result.machine);
     examine_targets(selection, settings, result);
@@ -115,13 +114,13 @@ std::vector<std::string> starting_warnings(std::span<const std::uint32_t> pids, 
     // A server that has yet to start cannot be tried, so the capabilities must tell.
     if (pids.empty() && follows_names) lines.add(judge_rights(rights));
     for (const std::uint32_t pid : pids.first(std::min(pids.size(), most_examined))) {
-        const TargetGlance glance = glance_at(pid);
-        if (!procfs::is_running(pid)) continue;
-        for (const Check& check : judge_glance(glance, rights)) lines.add(check, label_of(glance));
+        const ProcessView process = read_process(pid);
+        if (!source::procfs::is_running(pid)) continue;
+        for (const Check& check : judge_process(process, rights)) lines.add(check, label_of(process));
     }
     lines.add(judge_priority(has_priority));
-    lines.add(judge_nfsd(procfs::kernel_nfsd_threads()));
+    lines.add(judge_nfsd(source::procfs::kernel_nfsd_threads()));
     return lines.texts();
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

@@ -8,11 +8,9 @@
 #include "check/check.h"
 #include "check/machine_facts.h"
 #include "check/target_facts.h"
+#include "source/live/live_source.h"
 
-namespace rpcscope {
-
-struct LiveSettings;
-struct TargetSelection;
+namespace rpcscope::check {
 
 struct Examination {
     struct Target {
@@ -29,10 +27,10 @@ struct Examination {
 };
 
 /// Answers every question that it can, whatever fails on the way.
-Examination examine(const TargetSelection& selection, const LiveSettings& settings);
+Examination examine(const source::TargetSelection& selection, const source::LiveSettings& settings);
 
 /// A line for each thing that a trace of these processes will or may lack. It reads only /proc.
 std::vector<std::string> starting_warnings(std::span<const std::uint32_t> pids, bool follows_names,
                                            bool has_priority);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <utility>
 
-namespace rpcscope {
+namespace rpcscope::check {
 namespace {
 
 using enum CheckStatus;
@@ -35,11 +35,11 @@ Check judge_btf(const MachineFacts& facts) {
     return {"btf", ok, "the kernel describes its types"};
 }
 
-Check judge_tracepoints(const std::vector<Tracepoint>& tracepoints) {
+Check judge_tracepoints(const std::vector<source::Tracepoint>& tracepoints) {
     if (tracepoints.empty()) return {"tracepoints", unknown, "the probes cannot be opened to list them"};
     std::vector<std::string> all;
     std::vector<std::string> missing;
-    for (const Tracepoint& tracepoint : tracepoints) {
+    for (const source::Tracepoint& tracepoint : tracepoints) {
         if (!tracepoint.present) return {"tracepoints", unknown, "they cannot be looked up without BTF"};
         all.push_back(tracepoint.name);
         if (!*tracepoint.present) missing.push_back(tracepoint.name);
@@ -119,4 +119,4 @@ std::vector<Check> judge_machine(const MachineFacts& facts) {
             judge_nfsd(facts.nfsd_threads)};
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

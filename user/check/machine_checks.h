@@ -5,7 +5,7 @@
 #include "check/check.h"
 #include "check/machine_facts.h"
 
-namespace rpcscope {
+namespace rpcscope::check {
 
 std::vector<Check> judge_machine(const MachineFacts& facts);
 
@@ -17,4 +17,4 @@ Check judge_nfsd(std::uint64_t threads);
 /// Those that it takes to look into another user's process, as "CAP_A and CAP_B". Empty if none is missing.
 std::string missing_capabilities(const OptionalRights& rights);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

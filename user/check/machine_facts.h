@@ -5,11 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "events/failure.h"
+#include "base/failure.h"
+#include "source/live/probe_trial.h"
 
-namespace rpcscope {
-
-struct ProbeSettings;
+namespace rpcscope::check {
 
 /// The capabilities of this process that tracing can do without.
 struct OptionalRights {
@@ -20,15 +19,10 @@ struct OptionalRights {
     static OptionalRights of_this_process();
 };
 
-struct Tracepoint {
-    std::string name;
-    std::optional<bool> present;  ///< Unknown without the kernel's BTF.
-};
-
 struct MachineFacts {
     std::string kernel_release;
     std::string lockdown_mode;  ///< Empty if the kernel does not tell.
-    std::vector<Tracepoint> tracepoints;
+    std::vector<source::Tracepoint> tracepoints;
     OptionalRights rights;
     bool has_priority = false;
     std::uint64_t nfsd_threads = 0;
@@ -42,10 +36,7 @@ struct MachineFacts {
     std::optional<Failure> profile_failure;
 };
 
-/// Gives this thread the priority that tracing needs. False if it may not have it.
-bool raise_priority();
-
 /// Loads and attaches the probes, with no target, and removes them again.
-MachineFacts read_machine(const ProbeSettings& settings);
+MachineFacts read_machine(const source::ProbeSettings& settings);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/units.h"
 #include "check/machine_checks.h"
-#include "report/units.h"
 
-namespace rpcscope {
+namespace rpcscope::check {
 namespace {
 
 using enum CheckStatus;
@@ -23,7 +23,7 @@ std::string file_name(const std::string& path) {
     return path.substr(path.rfind('/') + 1);
 }
 
-bool is_tls_library(const Mapping& mapping) {
+bool is_tls_library(const symbols::Mapping& mapping) {
     const std::string name = file_name(mapping.path);
     return std::ranges::any_of(tls_libraries,
                                [&](std::string_view prefix) { return name.starts_with(prefix); });
@@ -43,52 +43,52 @@ std::string short_list(const Names& names, std::size_t most) {
 }
 
 /// The first file, open or mapped, whose path starts so. A descriptor can be closed once it is mapped.
-std::optional<std::string> find_file(const TargetGlance& glance, std::string_view prefix) {
-    for (const std::string& path : glance.open_files) {
+std::optional<std::string> find_file(const ProcessView& process, std::string_view prefix) {
+    for (const std::string& path : process.open_files) {
         if (path.starts_with(prefix)) return path;
     }
-    for (const Mapping& mapping : glance.mappings) {
+    for (const symbols::Mapping& mapping : process.mappings) {
         if (mapping.path.starts_with(prefix)) return mapping.path;
     }
     return std::nullopt;
 }
 
-Check judge_access(const TargetGlance& glance, const OptionalRights& rights) {
-    if (!glance.is_readable()) {
+Check judge_access(const ProcessView& process, const OptionalRights& rights) {
+    if (!process.is_readable()) {
         Names lost;
-        if (!glance.can_list_descriptors) lost.emplace_back("its sockets, some calls' socket_queue");
-        if (glance.mappings.empty()) lost.emplace_back("stacks and most locks");
-        if (!glance.can_read_threads) lost.emplace_back("waits that began before the trace");
+        if (!process.can_list_descriptors) lost.emplace_back("its sockets, some calls' socket_queue");
+        if (process.mappings.empty()) lost.emplace_back("stacks and most locks");
+        if (!process.can_read_threads) lost.emplace_back("waits that began before the trace");
         const std::string missing = missing_capabilities(rights);
         return {"access", warning,
                 fmt::format("/proc does not show all of it, so a trace will lack {}", fmt::join(lost, ", ")),
                 missing.empty() ? "see whether SELinux, AppArmor or kernel.yama.ptrace_scope=3 forbids it"
                                 : "run it as root (sudo), or give it " + missing};
     }
-    if (!glance.deleted_code.empty() && !rights.map_files) {
+    if (!process.deleted_code.empty() && !rights.map_files) {
         return {"access", warning,
                 fmt::format("it runs code that is no longer on disk, where stacks will end: {}",
-                            glance.deleted_code),
+                            process.deleted_code),
                 "run it as root (sudo), or give it CAP_CHECKPOINT_RESTORE"};
     }
     return {"access", ok, "its descriptors, mappings and threads can be read"};
 }
 
-Check judge_word_size(const TargetGlance& glance) {
-    if (glance.mappings.empty()) return {"word_size", unknown, not_readable};
+Check judge_word_size(const ProcessView& process) {
+    if (process.mappings.empty()) return {"word_size", unknown, not_readable};
     // The stack of a 64-bit process lies far above.
-    if (glance.mappings.back().end > std::uint64_t{1} << 32) return {"word_size", ok, "64 bits"};
+    if (process.mappings.back().end > std::uint64_t{1} << 32) return {"word_size", ok, "64 bits"};
     return {"word_size", failure, "the system calls of a 32-bit process cannot be followed",
             "use a 64-bit build, or give a packet capture to 'rpcscope report'"};
 }
 
-Check judge_tls(const TargetGlance& glance) {
+Check judge_tls(const ProcessView& process) {
     Names signs;
-    const auto library = std::ranges::find_if(glance.mappings, is_tls_library);
-    if (library != glance.mappings.end()) signs.push_back("it has loaded " + file_name(library->path));
-    if (glance.kernel_tls_sockets > 0) {
+    const auto library = std::ranges::find_if(process.mappings, is_tls_library);
+    if (library != process.mappings.end()) signs.push_back("it has loaded " + file_name(library->path));
+    if (process.kernel_tls_sockets > 0) {
         signs.push_back(fmt::format("kernel TLS is on {} of its network namespace",
-                                    counted(glance.kernel_tls_sockets, "socket")));
+                                    counted(process.kernel_tls_sockets, "socket")));
     }
     if (!signs.empty()) {
         return {"tls", warning,
@@ -96,28 +96,28 @@ Check judge_tls(const TargetGlance& glance) {
                             fmt::join(signs, " and ")),
                 "if the summary names sockets that were not decoded, trace a client that does not use TLS"};
     }
-    if (glance.mappings.empty()) return {"tls", unknown, not_readable};
+    if (process.mappings.empty()) return {"tls", unknown, not_readable};
     return {"tls", ok, "no shared TLS library is loaded, and no kernel TLS is in use"};
 }
 
-Check judge_rdma(const TargetGlance& glance) {
-    if (const auto device = find_file(glance, "/dev/infiniband/")) {
+Check judge_rdma(const ProcessView& process) {
+    if (const auto device = find_file(process, "/dev/infiniband/")) {
         return {"rdma", warning,
                 fmt::format("it has {} open, so it may carry calls over RDMA, which cannot be seen", *device),
                 "mount a client with proto=tcp, and trace that one's calls"};
     }
-    if (!glance.can_list_descriptors) return {"rdma", unknown, not_readable};
+    if (!process.can_list_descriptors) return {"rdma", unknown, not_readable};
     return {"rdma", ok, "no RDMA device is open"};
 }
 
-Check judge_io_uring(const TargetGlance& glance) {
-    if (find_file(glance, "anon_inode:[io_uring]")) {
+Check judge_io_uring(const ProcessView& process) {
+    if (find_file(process, "anon_inode:[io_uring]")) {
         return {"io_uring", warning,
                 "it has an io_uring, so it may carry calls through that, which cannot be seen",
                 "if calls are missing, turn io_uring off in the server, or give a packet capture to "
                 "'rpcscope report'"};
     }
-    if (!glance.can_list_descriptors) return {"io_uring", unknown, not_readable};
+    if (!process.can_list_descriptors) return {"io_uring", unknown, not_readable};
     return {"io_uring", ok, "it has no ring"};
 }
 
@@ -165,17 +165,17 @@ Check judge_symbols(const std::vector<TargetModule>& modules) {
 
 }  // namespace
 
-std::vector<Check> judge_glance(const TargetGlance& glance, const OptionalRights& rights) {
-    return {judge_access(glance, rights), judge_word_size(glance), judge_tls(glance), judge_rdma(glance),
-            judge_io_uring(glance)};
+std::vector<Check> judge_process(const ProcessView& process, const OptionalRights& rights) {
+    return {judge_access(process, rights), judge_word_size(process), judge_tls(process), judge_rdma(process),
+            judge_io_uring(process)};
 }
 
 std::vector<Check> judge_target(const TargetFacts& facts, const OptionalRights& rights,
                                 std::uint32_t max_connections) {
-    std::vector<Check> checks = judge_glance(facts.glance, rights);
+    std::vector<Check> checks = judge_process(facts.process, rights);
     checks.insert(checks.begin() + 1,
                   {judge_sockets(facts.sockets, max_connections), judge_symbols(facts.modules)});
     return checks;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

@@ -9,23 +9,23 @@
 #include "source/live/socket_table.h"
 #include "symbols/module_store.h"
 
-namespace rpcscope {
+namespace rpcscope::check {
 namespace {
 
 // A file server can have a million, but it opens its rings and devices as it starts.
 constexpr std::size_t most_descriptors = 4096;
 
 // By the links' text alone: a descriptor can be a file on a file system that hangs.
-void read_descriptors(const std::string& directory, TargetGlance& glance) {
+void read_descriptors(const std::string& directory, ProcessView& process) {
     std::error_code error;
     std::filesystem::directory_iterator entry(directory + "/fd", error);
     // Listing the links and reading them take different rights.
-    glance.can_list_descriptors = !error && procfs::inode_of(directory + "/ns/net");
+    process.can_list_descriptors = !error && source::procfs::inode_of(directory + "/ns/net");
     for (std::size_t seen = 0; !error && entry != end(entry) && seen < most_descriptors;
          entry.increment(error), ++seen) {
         std::error_code closed_since;
         std::string link = std::filesystem::read_symlink(entry->path(), closed_since);
-        if (!link.empty() && !link.starts_with("socket:")) glance.open_files.push_back(std::move(link));
+        if (!link.empty() && !link.starts_with("socket:")) process.open_files.push_back(std::move(link));
     }
 }
 
@@ -34,7 +34,7 @@ std::string find_deleted_code(const std::string& maps) {
     for (std::string line; std::getline(lines, line);) {
         if (!line.ends_with(" (deleted)")) continue;
         std::istringstream alone(line);
-        for (const Mapping& mapping : parse_mappings(alone)) {
+        for (const symbols::Mapping& mapping : symbols::parse_mappings(alone)) {
             if (mapping.executable) return mapping.path;
         }
     }
@@ -42,17 +42,17 @@ std::string find_deleted_code(const std::string& maps) {
 }
 
 std::uint64_t count_kernel_tls(const std::string& directory) {
-    const std::string counters = procfs::read_file(directory + "/net/tls_stat");
+    const std::string counters = source::procfs::read_file(directory + "/net/tls_stat");
     const auto count = [&](const std::string& direction) {
-        return procfs::keyed_number(counters, "TlsCurr" + direction + "Sw") +
-               procfs::keyed_number(counters, "TlsCurr" + direction + "Device");
+        return source::procfs::keyed_number(counters, "TlsCurr" + direction + "Sw") +
+               source::procfs::keyed_number(counters, "TlsCurr" + direction + "Device");
     };
     return std::max(count("Tx"), count("Rx"));
 }
 
 TargetSockets read_sockets(std::uint32_t pid) {
     TargetSockets sockets;
-    for (const OwnedSocket& socket : list_sockets({&pid, 1})) {
+    for (const source::OwnedSocket& socket : source::list_sockets({&pid, 1})) {
         const Flow& flow = socket.state.flow;
         if (socket.state.listening || (flow.transport == Transport::udp && flow.peer.port == 0)) {
             sockets.ports.push_back({flow.transport, flow.local});
@@ -66,14 +66,14 @@ TargetSockets read_sockets(std::uint32_t pid) {
     return sockets;
 }
 
-std::vector<TargetModule> read_modules(const TargetGlance& glance, const SymbolSettings& settings) {
-    ModuleStore store(settings);
+std::vector<TargetModule> read_modules(const ProcessView& process, const symbols::SymbolSettings& settings) {
+    symbols::ModuleStore store(settings);
     std::vector<TargetModule> modules;
-    for (const Mapping& mapping : glance.mappings) {
+    for (const symbols::Mapping& mapping : process.mappings) {
         if (!mapping.executable || mapping.inode == 0) continue;
         if (std::ranges::count(modules, mapping.path, &TargetModule::path) > 0) continue;
         TargetModule& module = modules.emplace_back(TargetModule{mapping.path});
-        const auto file = store.open(glance.pid, mapping);
+        const auto file = store.open(process.pid, mapping);
         if (!file) continue;
         // Every frame describes its module, whatever its address.
         const ModuleRef description = file->name_function(0).module;
@@ -86,24 +86,24 @@ std::vector<TargetModule> read_modules(const TargetGlance& glance, const SymbolS
 
 }  // namespace
 
-TargetGlance glance_at(std::uint32_t pid) {
-    const std::string directory = procfs::process_directory(pid);
-    std::istringstream mappings(procfs::read_file(directory + "/maps"));
-    TargetGlance glance{.pid = pid,
-                        .name = procfs::name_of(directory),
-                        .mappings = parse_mappings(mappings),
+ProcessView read_process(std::uint32_t pid) {
+    const std::string directory = source::procfs::process_directory(pid);
+    std::istringstream mappings(source::procfs::read_file(directory + "/maps"));
+    ProcessView process{.pid = pid,
+                        .name = source::procfs::name_of(directory),
+                        .mappings = symbols::parse_mappings(mappings),
                         .deleted_code = find_deleted_code(mappings.str()),
-                        .can_read_threads = !procfs::read_file(directory + "/syscall").empty(),
+                        .can_read_threads = !source::procfs::read_file(directory + "/syscall").empty(),
                         .kernel_tls_sockets = count_kernel_tls(directory)};
-    read_descriptors(directory, glance);
-    return glance;
+    read_descriptors(directory, process);
+    return process;
 }
 
-TargetFacts read_target(std::uint32_t pid, const SymbolSettings& settings) {
-    TargetFacts facts{glance_at(pid)};
-    if (facts.glance.can_list_descriptors) facts.sockets = read_sockets(pid);
-    facts.modules = read_modules(facts.glance, settings);
+TargetFacts read_target(std::uint32_t pid, const symbols::SymbolSettings& settings) {
+    TargetFacts facts{read_process(pid)};
+    if (facts.process.can_list_descriptors) facts.sockets = read_sockets(pid);
+    facts.modules = read_modules(facts.process, settings);
     return facts;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

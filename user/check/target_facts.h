@@ -7,17 +7,16 @@
 
 #include "events/address.h"
 #include "symbols/mapping.h"
+#include "symbols/symbolizer.h"
 
-namespace rpcscope {
-
-struct SymbolSettings;
+namespace rpcscope::check {
 
 /// What a quick look at /proc says of a process. It opens none of the process's own files.
-struct TargetGlance {
+struct ProcessView {
     std::uint32_t pid = 0;
     std::string name;
-    std::vector<Mapping> mappings;  ///< Empty if they cannot be read.
-    std::string deleted_code;       ///< One of the files that it runs and that are no longer on disk.
+    std::vector<symbols::Mapping> mappings;  ///< Empty if they cannot be read.
+    std::string deleted_code;  ///< One of the files that it runs and that are no longer on disk.
     bool can_list_descriptors = false;
     bool can_read_threads = false;
     /// What its first descriptors lead to, other than sockets.
@@ -49,13 +48,13 @@ struct TargetModule {
 };
 
 struct TargetFacts {
-    TargetGlance glance;
+    ProcessView process;
     std::optional<TargetSockets> sockets;  ///< None if they cannot be listed.
     std::vector<TargetModule> modules;
 };
 
-TargetGlance glance_at(std::uint32_t pid);
+ProcessView read_process(std::uint32_t pid);
 /// Also lists the sockets, and looks for symbols as a trace would.
-TargetFacts read_target(std::uint32_t pid, const SymbolSettings& settings);
+TargetFacts read_target(std::uint32_t pid, const symbols::SymbolSettings& settings);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::check

@@ -1,9 +1,10 @@
 #include "cli/command_line.h"
 
 #include <algorithm>
-#include <array>
 
-namespace rpcscope {
+#include "cli/subcommands.h"
+
+namespace rpcscope::cli {
 namespace {
 
 constexpr const char* main_examples = R"(Examples:
@@ -12,55 +13,50 @@ constexpr const char* main_examples = R"(Examples:
   rpcscope report FILE          Analyse a recording or a packet capture
   rpcscope trace --help         Targets, filters and outputs)";
 
-struct Choice {
-    std::string name;
-    std::string description;
-    Invocation options;
-};
-
-void declare(Parser& parser, Choice& choice) {
-    const auto declare_if_subcommand = [&](auto& options) {
-        if constexpr (requires(Subcommand command) { declare_options(command, options); })
-            declare_options(parser.add_subcommand(choice.name, choice.description), options);
-    };
-    std::visit(declare_if_subcommand, choice.options);
-}
+constexpr std::size_t help_indent = 28;
 
 }  // namespace
 
 Invocation parse_command_line(const std::vector<std::string>& arguments) {
-    auto choices = std::to_array<Choice>({
-        {"trace", "Trace a running server and report on its calls", TraceOptions()},
-        {"top", "Watch a running server, second by second", TopOptions()},
-        {"serve", "Trace for good, and offer Prometheus metrics", ServeOptions()},
-        {"check", "Say whether this machine and its servers can be traced", CheckOptions()},
-        {"report", "Report on recordings and packet captures", ReportOptions()},
-        {"diff", "Rank what changed between two runs", DiffOptions()},
-    });
-    Parser parser("Shows where the time of each NFS or AFS call goes, on a running server.", main_examples);
-    for (Choice& choice : choices) declare(parser, choice);
+    CLI::App app("Shows where the time of each NFS or AFS call goes, on a running server.", "rpcscope");
+    app.set_version_flag("--version", "rpcscope " RPCSCOPE_VERSION);
+    app.get_formatter()->column_width(help_indent);
+    app.require_subcommand(0, 1);
+    app.footer(main_examples);
+    std::optional<Invocation> chosen;
+    add_subcommands(app, chosen);
+    const auto wrong_usage = [&](Text cause) {
+        const auto commands = app.get_subcommands();
+        return WrongUsage{
+            cause,
+            "see 'rpcscope " + (commands.empty() ? "" : commands.front()->get_name() + " ") + "--help'"};
+    };
 
     // CLI11 would go on looking for subcommands after "--".
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");
-    const auto parsed = parser.parse({arguments.begin(), separator});
-    if (const auto* information = std::get_if<Information>(&parsed)) return *information;
-    if (const auto* usage = std::get_if<WrongUsage>(&parsed)) return *usage;
-
-    const auto chosen = std::ranges::find(choices, std::get<std::string>(parsed), &Choice::name);
-    if (chosen == choices.end())
-        return parser.wrong_usage("a subcommand is needed, as in 'rpcscope trace -d 10'");
-    if (separator != arguments.end()) {
-        auto* trace = std::get_if<TraceOptions>(&chosen->options);
-        if (trace == nullptr) return parser.wrong_usage("only trace takes a command after --");
-        trace->command.assign(separator + 1, arguments.end());
-        if (trace->command.empty()) return parser.wrong_usage("no command follows --");
+    try {
+        app.parse(std::vector<std::string>(std::reverse_iterator(separator), arguments.rend()));
+    } catch (const CLI::CallForVersion& version) {
+        return Information{std::string(version.what()) + '\n'};
+    } catch (const CLI::CallForHelp&) {
+        return Information{app.help()};
+    } catch (const CLI::ParseError& error) {
+        return wrong_usage(error.what());
     }
-    if (const auto* serve = std::get_if<ServeOptions>(&chosen->options);
+
+    if (!chosen) return wrong_usage("a subcommand is needed, as in 'rpcscope trace -d 10'");
+    if (separator != arguments.end()) {
+        auto* trace = std::get_if<session::TraceOptions>(&*chosen);
+        if (trace == nullptr) return wrong_usage("only trace takes a command after --");
+        trace->command.assign(separator + 1, arguments.end());
+        if (trace->command.empty()) return wrong_usage("no command follows --");
+    }
+    if (const auto* serve = std::get_if<serve::ServeOptions>(&*chosen);
         serve != nullptr && serve->capture.directory.empty() && !serve->capture_option.empty()) {
         return WrongUsage{serve->capture_option + " needs --capture-dir",
                           "say where captures go, as in --capture-dir /var/lib/rpcscope"};
     }
-    return chosen->options;
+    return *chosen;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::cli

@@ -4,19 +4,30 @@
 #include <variant>
 #include <vector>
 
-#include "cli/check_command.h"
-#include "cli/diff_command.h"
-#include "cli/report_command.h"
-#include "cli/serve_command.h"
-#include "cli/top_command.h"
-#include "cli/trace_command.h"
+#include "check/run_check.h"
+#include "serve/serve.h"
+#include "session/diff.h"
+#include "session/report.h"
+#include "session/trace.h"
+#include "top/top.h"
 
-namespace rpcscope {
+namespace rpcscope::cli {
 
-using Invocation = std::variant<Information, WrongUsage, TraceOptions, ReportOptions, DiffOptions, TopOptions,
-                                ServeOptions, CheckOptions>;
+/// The answer to --help or --version.
+struct Information {
+    std::string text;
+};
+
+struct WrongUsage {
+    std::string cause;
+    std::string hint;
+};
+
+using Invocation =
+    std::variant<Information, WrongUsage, session::TraceOptions, session::ReportOptions, session::DiffOptions,
+                 top::TopOptions, serve::ServeOptions, check::CheckOptions>;
 
 /// The arguments do not include the program's name.
 Invocation parse_command_line(const std::vector<std::string>& arguments);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::cli

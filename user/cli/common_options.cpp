@@ -2,20 +2,19 @@
 
 #include <limits>
 
+#include "check/examine.h"
 #include "cli/values.h"
 
-namespace rpcscope {
+namespace rpcscope::cli {
 namespace {
-
-using Text = OptionGroup::Text;
 
 constexpr std::uint32_t highest_pid = std::numeric_limits<std::int32_t>::max();
 constexpr std::uint32_t most_connections = 1U << 20U;
 
 }  // namespace
 
-void add_filters(Subcommand& command, Filters& filters) {
-    OptionGroup group = command.group("Filters");
+void add_filters(CLI::App& command, report::Filters& filters) {
+    OptionGroup group(command, "Filters");
     group.add_repeatable("--peer", "ADDRESS[/PREFIX]", "Only calls with this peer",
                          [&](Text text) { filters.peers.push_back(parse_network(text)); });
     group.add_repeatable("--procedure", "NAME", "Only this procedure or NFSv4 operation",
@@ -24,39 +23,34 @@ void add_filters(Subcommand& command, Filters& filters) {
               [&](Text text) { filters.slower_than = parse_duration(text); });
 }
 
-void add_outputs(Subcommand& command, OutputPaths& paths) {
-    OptionGroup group = command.group("Outputs");
-    group.add("--json", "FILE", "Write the report as JSON",
-              [&](Text text) { paths.json = parse_name(text); });
-    group.add("--calls", "FILE", "Write every call as a line of JSON",
-              [&](Text text) { paths.calls = parse_name(text); });
-    group.add("--html", "FILE", "Write the report as one page, with pictures",
-              [&](Text text) { paths.html = parse_name(text); });
-    group.add("--perfetto", "FILE", "Write a timeline of the calls for Perfetto",
-              [&](Text text) { paths.perfetto = parse_name(text); });
-    group.add("--svg", "FILE", "Draw a flame graph of the calls' time",
-              [&](Text text) { paths.svg = parse_name(text); });
-    group.add("--folded", "FILE", "Write that graph as folded stacks",
-              [&](Text text) { paths.folded = parse_name(text); });
+void add_outputs(CLI::App& command, session::OutputPaths& paths) {
+    OptionGroup group(command, "Outputs");
+    group.add_file("--json", "Write the report as JSON", paths.json);
+    group.add_file("--calls", "Write every call as a line of JSON", paths.calls);
+    group.add_file("--html", "Write the report as one page, with pictures", paths.html);
+    group.add_file("--perfetto", "Write a timeline of the calls for Perfetto", paths.perfetto);
+    group.add_file("--svg", "Draw a flame graph of the calls' time", paths.svg);
+    group.add_file("--folded", "Write that graph as folded stacks", paths.folded);
 }
 
-void add_targets(Subcommand& command, LiveOptions& options) {
-    OptionGroup group = command.group("Targets");
+void add_targets(CLI::App& command, session::LiveOptions& options) {
+    options.starting_warnings = check::starting_warnings;
+    OptionGroup group(command, "Targets");
     group.add_repeatable("-p,--pid", "PID", "Trace this process",
                          [&](Text text) { options.pids.push_back(parse_positive(text, highest_pid)); });
     group.add_repeatable("--comm", "NAME", "Trace the processes of this name",
                          [&](Text text) { options.comms.push_back(parse_name(text)); });
 }
 
-void add_symbols(Subcommand& command, LiveOptions& options) {
-    OptionGroup group = command.group("Stacks");
+void add_symbols(CLI::App& command, session::LiveOptions& options) {
+    OptionGroup group(command, "Stacks");
     group.add_repeatable("--debug-dir", "DIR", "Look for debug files here too",
                          [&](Text text) { options.debug_directories.push_back(parse_directory(text)); });
     group.add_flag("--debuginfod", "Fetch missing symbols from $DEBUGINFOD_URLS", options.use_debuginfod);
 }
 
-void add_tuning(Subcommand& command, LiveOptions& options) {
-    OptionGroup group = command.group("Tuning");
+void add_tuning(CLI::App& command, session::LiveOptions& options) {
+    OptionGroup group(command, "Tuning");
     group.add("--min-wait", "DURATION", "Report waits this long one by one (default 1ms)",
               [&](Text text) { options.min_wait = parse_duration(text); });
     group.add("--buffer-size", "SIZE", "Kernel event buffer, 4K to 1G (default 32M)",
@@ -65,4 +59,4 @@ void add_tuning(Subcommand& command, LiveOptions& options) {
               [&](Text text) { options.max_connections = parse_positive(text, most_connections); });
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::cli

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "cli/analysis.h"
-#include "cli/live_options.h"
-#include "cli/parser.h"
+#include "cli/option_group.h"
+#include "session/analysis.h"
+#include "session/live_options.h"
 
 // The groups of options that several subcommands have.
-namespace rpcscope {
+namespace rpcscope::cli {
 
-void add_filters(Subcommand& command, Filters& filters);
-void add_outputs(Subcommand& command, OutputPaths& paths);
-void add_targets(Subcommand& command, LiveOptions& options);
-void add_symbols(Subcommand& command, LiveOptions& options);
-void add_tuning(Subcommand& command, LiveOptions& options);
+void add_filters(CLI::App& command, report::Filters& filters);
+void add_outputs(CLI::App& command, session::OutputPaths& paths);
+void add_targets(CLI::App& command, session::LiveOptions& options);
+void add_symbols(CLI::App& command, session::LiveOptions& options);
+void add_tuning(CLI::App& command, session::LiveOptions& options);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::cli

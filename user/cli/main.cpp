@@ -3,11 +3,11 @@
 #include <exception>
 #include <string_view>
 
+#include "base/text.h"
 #include "cli/command_line.h"
-#include "output/output_file.h"
-#include "output/safe_text.h"
+#include "output/io/output_file.h"
 
-namespace rpcscope {
+namespace rpcscope::cli {
 namespace {
 
 constexpr int exit_failure = 1;
@@ -31,16 +31,16 @@ int fail(int status, std::string_view cause, std::string_view hint) {
 }
 
 struct Runner {
-    int operator()(const TraceOptions& options) const { return run_trace(options); }
-    int operator()(const ReportOptions& options) const { return run_report(options); }
-    int operator()(const DiffOptions& options) const { return run_diff(options); }
-    int operator()(const TopOptions& options) const { return run_top(options); }
-    int operator()(const ServeOptions& options) const { return run_serve(options); }
-    int operator()(const CheckOptions& options) const { return run_check(options); }
+    int operator()(const session::TraceOptions& options) const { return run_trace(options); }
+    int operator()(const session::ReportOptions& options) const { return run_report(options); }
+    int operator()(const session::DiffOptions& options) const { return run_diff(options); }
+    int operator()(const top::TopOptions& options) const { return run_top(options); }
+    int operator()(const serve::ServeOptions& options) const { return run_serve(options); }
+    int operator()(const check::CheckOptions& options) const { return run_check(options); }
     int operator()(const WrongUsage& usage) const { return fail(exit_wrong_usage, usage.cause, usage.hint); }
 
     int operator()(const Information& information) const {
-        OutputFile out(Destination::find("-"));
+        output::OutputFile out(output::Destination::find("-"));
         out.write(information.text);
         out.commit();
         return 0;
@@ -48,10 +48,11 @@ struct Runner {
 };
 
 }  // namespace
-}  // namespace rpcscope
+}  // namespace rpcscope::cli
 
 int main(int argc, char** argv) {
     using namespace rpcscope;
+    using namespace rpcscope::cli;
     // A closed pipe or a file size limit then fails one output, and the others are still written.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-namespace rpcscope {
+namespace rpcscope::cli {
 namespace {
 
 struct Unit {
@@ -30,9 +30,8 @@ constexpr auto duration_units = std::to_array<Unit>({{"ns", 1},
                                                      {"m", 60 * second},
                                                      {"h", 3600 * second}});
 
-constexpr double smallest_buffer = 0x1p12;
+constexpr double smallest_size = 0x1p12;
 constexpr double largest_buffer = 0x1p30;
-constexpr double smallest_disk_size = 0x1p12;
 constexpr double largest_disk_size = 0x1p40;
 constexpr auto size_units = std::to_array<Unit>({{"", 1},
                                                  {"K", 0x1p10},
@@ -71,6 +70,12 @@ double in_base_unit(const std::string& text, Quantity quantity, std::span<const 
     throw BadValue(text, (quantity.suffix.empty() ? "has no unit; " : "has an unknown unit; ") + expected);
 }
 
+double parse_size(const std::string& text, double largest, const std::string& expected) {
+    const double bytes = in_base_unit(text, split_quantity(text, expected), size_units, expected);
+    if (bytes < smallest_size || bytes > largest) throw BadValue(text, "is out of range; " + expected);
+    return bytes;
+}
+
 Duration parse_duration(const std::string& text, bool bare_is_seconds) {
     const std::string expected = "write a duration as 250us, 10ms, 1.5s, 2m or 1h";
     Quantity quantity = split_quantity(text, expected);
@@ -93,18 +98,13 @@ Duration parse_trace_length(const std::string& text) {
 }
 
 std::size_t parse_buffer_size(const std::string& text) {
-    const std::string expected = "write a size from 4K to 1G, such as 64K or 32M";
-    const double bytes = in_base_unit(text, split_quantity(text, expected), size_units, expected);
-    if (bytes < smallest_buffer || bytes > largest_buffer)
-        throw BadValue(text, "is out of range; " + expected);
+    const double bytes = parse_size(text, largest_buffer, "write a size from 4K to 1G, such as 64K or 32M");
     return std::bit_ceil(static_cast<std::size_t>(std::ceil(bytes)));
 }
 
 std::uint64_t parse_disk_size(const std::string& text) {
-    const std::string expected = "write a size from 4K to 1024G, such as 512M or 2G";
-    const double bytes = in_base_unit(text, split_quantity(text, expected), size_units, expected);
-    if (bytes < smallest_disk_size || bytes > largest_disk_size)
-        throw BadValue(text, "is out of range; " + expected);
+    const double bytes =
+        parse_size(text, largest_disk_size, "write a size from 4K to 1024G, such as 512M or 2G");
     return static_cast<std::uint64_t>(bytes);
 }
 
@@ -118,17 +118,17 @@ std::uint32_t parse_positive(const std::string& text, std::uint32_t highest) {
     return number;
 }
 
-Network parse_network(const std::string& text) {
-    if (const std::optional<Network> network = Network::parse(text)) return *network;
+report::Network parse_network(const std::string& text) {
+    if (const std::optional<report::Network> network = report::Network::parse(text)) return *network;
     throw BadValue(text, "is not an IP address or network such as 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32");
 }
 
-ListenAddress parse_listen_address(const std::string& text) {
+serve::ListenAddress parse_listen_address(const std::string& text) {
     const std::string expected = "write 127.0.0.1:9749, [::1]:9749, or :9749 for every address";
     const std::size_t colon = text.rfind(':');
     if (colon == std::string::npos || text.ends_with(']'))
         throw BadValue(text, "is not HOST:PORT; " + expected);
-    ListenAddress address{.host = text.substr(0, colon)};
+    serve::ListenAddress address{.host = text.substr(0, colon)};
     std::string& host = address.host;
     if (host.size() > 2 && host.starts_with('[') && host.ends_with(']')) {
         host = host.substr(1, host.size() - 2);
@@ -155,4 +155,4 @@ std::string parse_directory(const std::string& text) {
     throw BadValue(text, "is not a directory" + (error ? ": " + error.message() : ""));
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::cli

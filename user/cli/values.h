@@ -5,12 +5,12 @@
 #include <stdexcept>
 #include <string>
 
-#include "events/time.h"
+#include "base/time.h"
 #include "report/filters.h"
 #include "serve/settings.h"
 
 // The values of options. Each parser throws BadValue.
-namespace rpcscope {
+namespace rpcscope::cli {
 
 /// Says what is wrong with a value, and what a good one looks like.
 class BadValue : public std::invalid_argument {
@@ -29,12 +29,12 @@ std::size_t parse_buffer_size(const std::string& text);
 std::uint64_t parse_disk_size(const std::string& text);
 /// A decimal number from 1 to `highest`.
 std::uint32_t parse_positive(const std::string& text, std::uint32_t highest);
-Network parse_network(const std::string& text);
+report::Network parse_network(const std::string& text);
 /// "127.0.0.1:9749", "[::1]:9749", "nfs1:9749", or ":9749" for every address.
-ListenAddress parse_listen_address(const std::string& text);
+serve::ListenAddress parse_listen_address(const std::string& text);
 /// The name of a file, process or procedure: not empty, and not the next option taken by mistake.
 std::string parse_name(const std::string& text);
 /// The path of a directory that exists.
 std::string parse_directory(const std::string& text);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -9,9 +8,13 @@
 #include "correlate/wait.h"
 #include "events/rpc_header.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
 enum class Outcome : std::uint8_t { answered, aborted, unanswered, open, replayed };
+
+constexpr std::string_view name_of(Outcome outcome) {
+    return enum_name(outcome, "answered", "aborted", "unanswered", "open", "replayed");
+}
 
 /// Round-trip samples, in a form that can be added up.
 struct RoundTrips {
@@ -84,8 +87,8 @@ struct Call {
     Duration reader_runnable{};
     RoundTrips round_trips;
     std::optional<RxDetails> rx;
-    /// For a client's call: what its thread was serving when it made it. May be null.
-    std::shared_ptr<const Work> parent;
+    /// For a client's call: what its thread was serving when it made it.
+    Work parent;
 
     /// The waits behind `phases`, as far as they are known; those of one phase never exceed its time.
     /// A lock wait whose phase is `socket_queue` blocked the thread that had yet to read the call.
@@ -93,7 +96,11 @@ struct Call {
 
     std::optional<OpenState> open_state;
 
+    /// True if it ended in a reply or an abort, so that its total time is a latency.
+    [[nodiscard]] bool has_latency() const {
+        return outcome == Outcome::answered || outcome == Outcome::aborted;
+    }
     [[nodiscard]] Duration total() const { return phases.total(); }
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

@@ -1,132 +1,118 @@
 #include "correlate/correlator.h"
 
-#include "correlate/rpc_tracker.h"
-#include "correlate/rx_tracker.h"
+#include <algorithm>
 
-namespace rpcscope {
+#include "correlate/checkpoint.h"
 
-class Correlator::Implementation {
-  public:
-    Implementation(ResultSink& sink, Numbering numbering) : outbox_(sink, numbering) {}
+namespace rpcscope::correlate {
 
-    void on(const TraceStarted& event) {
-        facts_.start = event;
-        now_ = event.time;
-        outbox_.start(event);
-        threads_.on(event);
-    }
-
-    void on(const Tick& event) {
-        now_ = std::max(now_, event.time);
-        rpc_.advance_to(now_);
-        rx_.advance_to(now_);
-        outbox_.advance_to(now_);
-    }
-
-    void on(const Missed& event) {
-        outbox_.missed[event.what] += event.count;
-        if (event.what != Miss::lost_events) return;
-        rpc_.note_lost_events();
-        rx_.note_lost_events();
-    }
-
-    void on(const SocketSnapshot& event) { facts_.sockets = event.sockets; }
-    void on(const DatagramsDropped& event) { facts_.socket_drops += event.count; }
-
-    void on(const SocketUndecoded& event) {
-        constexpr std::size_t most_listed = 256;
-        auto& sockets = facts_.undecoded_sockets;
-        if (sockets.size() < most_listed) return sockets.push_back(event);
-        ++outbox_.missed[Miss::table_overflows];
-        SocketUndecoded& least = *std::ranges::min_element(sockets, {}, &SocketUndecoded::bytes);
-        if (least.bytes < event.bytes) least = event;
-    }
-
-    void on(const ThreadChanged& event) {
-        if (event.kind == ThreadChanged::Kind::exited) {
-            rpc_.forget_thread(event.tid, event.time);
-            rx_.forget_thread(event.tid);
-        }
-        threads_.on(event);
-    }
-
-    void on(const ProcessNamed& event) { threads_.on(event); }
-
-    void on(const ProcessExited& event) {
-        rpc_.end_calls_of(event.pid, event.time);
-        rx_.end_calls_of(event.pid, event.time);
-        // In case the exit of some thread was lost.
-        for (const std::uint32_t tid : threads_.threads_of(event.pid))
-            on(ThreadChanged{event.time, event.pid, tid, ThreadChanged::Kind::exited});
-        threads_.forget_process(event.pid);
-    }
-
-    void on(const LockOwnerSeen& event) { threads_.on(event); }
-    void on(const ThreadSampled& event) { threads_.on(event); }
-    void on(const ThreadNamed& event) { threads_.on(event); }
-    void on(const ThreadBlocked& event) { threads_.on(event); }
-    void on(const ThreadResumed& event) { threads_.on(event); }
-
-    void on(const FutexWake& event) {
-        threads_.on(event);
-        rx_.on(event);
-    }
-
-    void on(const RxMessage& event) { rx_.on(event); }
-    void on(const RpcMessage& event) { rpc_.on(event); }
-    void on(const ConnectionEvent& event) { rpc_.on(event); }
-
-    Glance glance(std::size_t most_calls) {
-        Glance glance{.now = now_, .facts = facts_};
-        const Threads::Observer observer(threads_, rx_.likely_workers(now_));
-        threads_.glance(glance);
-        rpc_.glance(most_calls, glance);
-        rx_.glance(glance);
-        std::ranges::stable_sort(glance.open_calls, {}, &Call::start);
-        glance.open_calls.resize(std::min(glance.open_calls.size(), most_calls));
-        for (Call& call : glance.open_calls) outbox_.stamp(call);
-        glance.facts.duration = now_ - facts_.start.time;
-        glance.facts.missed = outbox_.missed;
-        return glance;
-    }
-
-    TraceFacts finish() {
-        // The threads first, while each still has its call.
-        rx_.name_workers(now_);
-        threads_.finish(now_, facts_);
-        rpc_.finish(now_);
-        rx_.finish(now_);
-        outbox_.flush();
-        facts_.duration = now_ - facts_.start.time;
-        facts_.missed = outbox_.missed;
-        facts_.last_serial = outbox_.numbering().serials_used;
-        return std::move(facts_);
-    }
-
-  private:
-    Outbox outbox_;
-    Threads threads_{outbox_};
-    RpcTracker rpc_{threads_, outbox_};
-    RxTracker rx_{threads_, outbox_};
-    TraceFacts facts_;
-    Time now_{};
-};
-
-Correlator::Correlator(ResultSink& sink, Numbering numbering)
-    : implementation_(std::make_unique<Implementation>(sink, numbering)) {}
-
-Correlator::~Correlator() = default;
-
-void Correlator::on_event(const Event& event) {
-    std::visit([this](const auto& alternative) { implementation_->on(alternative); }, event);
+void Correlator::on(const TraceStarted& event) {
+    facts_.start = event;
+    now_ = event.time;
+    results_.start(event);
+    threads_.on(event);
 }
 
-Glance Correlator::glance(std::size_t most_calls) {
-    return implementation_->glance(most_calls);
+void Correlator::on(const Tick& event) {
+    now_ = std::max(now_, event.time);
+    for (Matcher* matcher : matchers_) matcher->advance_to(now_);
+    results_.advance_to(now_);
+}
+
+void Correlator::on(const Missed& event) {
+    results_.missed[event.what] += event.count;
+    if (event.what != Miss::lost_events) return;
+    for (Matcher* matcher : matchers_) matcher->note_lost_events();
+}
+
+void Correlator::on(const SocketUndecoded& event) {
+    constexpr std::size_t most_listed = 256;
+    auto& sockets = facts_.undecoded_sockets;
+    if (sockets.size() < most_listed) return sockets.push_back(event);
+    ++results_.missed[Miss::table_overflows];
+    SocketUndecoded& least = *std::ranges::min_element(sockets, {}, &SocketUndecoded::bytes);
+    if (least.bytes < event.bytes) least = event;
+}
+
+void Correlator::on(const ThreadChanged& event) {
+    if (event.kind == ThreadChanged::Kind::exited) {
+        for (Matcher* matcher : matchers_) matcher->forget_thread(event.tid, event.time);
+    }
+    threads_.on(event);
+}
+
+void Correlator::on(const ProcessExited& event) {
+    for (Matcher* matcher : matchers_) matcher->end_calls_of(event.pid, event.time);
+    // In case the exit of some thread was lost.
+    for (const Thread* thread : threads_.table().in_order()) {
+        if (thread->ref.pid == event.pid)
+            on(ThreadChanged{event.time, event.pid, thread->ref.tid, ThreadChanged::Kind::exited});
+    }
+    threads_.on(event);
+}
+
+void Correlator::on(const FutexWake& event) {
+    threads_.on(event);
+    rx_.on(event);
+    if (keeps_messages_) checkpoint::keep_wake(event, threads_.table());
+}
+
+Snapshot Correlator::snapshot(std::size_t most_calls) const {
+    Snapshot snapshot{.now = now_, .facts = facts_};
+    const PresumedCalls presumed = rx_.presumed_calls(now_);
+    const Accountant accountant = threads_.accountant(&presumed);
+    threads_.add_blocked_threads(accountant, snapshot);
+    for (const Matcher* matcher : matchers_) matcher->add_to_snapshot(accountant, most_calls, snapshot);
+    std::ranges::stable_sort(snapshot.open_calls, {}, &Call::start);
+    snapshot.open_calls.resize(std::min(snapshot.open_calls.size(), most_calls));
+    for (Call& call : snapshot.open_calls) results_.stamp(call);
+    complete(snapshot.facts);
+    return snapshot;
+}
+
+std::vector<Event> Correlator::checkpoint() const {
+    std::vector<OpenCallHandle> calls;
+    std::vector<Event> stalls;
+    for (const Matcher* matcher : matchers_) {
+        for (const OpenCallHandle& call : matcher->calls_in_flight(now_)) {
+            if (call->messages.empty()) continue;
+            calls.push_back(call);
+            if (const auto stall = rpc_.stall_of(call->call.id)) stalls.emplace_back(*stall);
+        }
+    }
+    return checkpoint::write(threads_, calls, std::move(stalls), now_);
 }
 
 TraceFacts Correlator::finish() {
-    return implementation_->finish();
+    // The threads first, while each still has its call.
+    rx_.assign_presumed_calls(now_);
+    threads_.finish(now_, facts_);
+    for (Matcher* matcher : matchers_) matcher->finish(now_);
+    results_.flush();
+    complete(facts_);
+    return std::move(facts_);
 }
 
-}  // namespace rpcscope
+template <typename OwnMatcher, typename Message>
+void Correlator::match(OwnMatcher& matcher, const Message& message) {
+    matcher.on(message);
+    if (!keeps_messages_) return;
+    Message kept = message;
+    if constexpr (std::is_same_v<Message, RpcMessage>) kept.anchored = is_confirmed(message);
+    checkpoint::keep_message(kept, *threads_.table().find(message.transfer.tid), matcher.call_of(message),
+                             matcher.call_count() <= checkpoint::most_calls);
+}
+
+void Correlator::complete(TraceFacts& facts) const {
+    facts.duration = now_ - facts.start.time;
+    facts.processes = threads_.table().processes();
+    facts.deadlocks = find_deadlocks(facts.blocked_threads);
+    facts.missed = results_.missed;
+    facts.last_serial = results_.numbering().serials_used;
+}
+
+void Correlator::on_event(const Event& event) {
+    std::visit([this](const auto& alternative) { on(alternative); }, event);
+}
+
+}  // namespace rpcscope::correlate

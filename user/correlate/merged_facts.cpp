@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 namespace {
 
 template <typename Element>
@@ -59,8 +59,7 @@ void MergedFacts::add(TraceFacts part, std::vector<std::string> files) {
         append(facts_.sockets, part.sockets);
         append(facts_.undecoded_sockets, part.undecoded_sockets);
         facts_.socket_drops += part.socket_drops;
-        for (std::size_t miss = 0; miss < miss_descriptions.size(); ++miss)
-            facts_.missed[static_cast<Miss>(miss)] += part.missed[static_cast<Miss>(miss)];
+        facts_.missed += part.missed;
         facts_.last_serial = part.last_serial;
     }
     facts_.parts.push_back(std::move(listed));
@@ -75,4 +74,4 @@ TraceFacts MergedFacts::take() {
     return std::exchange(facts_, {});
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

@@ -5,7 +5,7 @@
 
 #include "correlate/results.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
 /// Adds up the facts of traces whose results went to one sink. A single trace's stay as they are.
 class MergedFacts {
@@ -21,4 +21,4 @@ class MergedFacts {
     TraceFacts facts_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <string_view>
 
-#include "events/time.h"
+#include "base/time.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
 /// The parts of a call's life. They do not overlap; docs/phases.md defines each.
 enum class Phase : std::uint8_t {
@@ -58,4 +58,4 @@ class PhaseTimes {
     std::array<Duration, phase_names.size()> times_{};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

@@ -10,10 +10,10 @@
 #include "events/quality.h"
 #include "events/trace.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
-/// Something that happened between the target and a peer, and that no call's record holds.
-struct Incident {
+/// Something that the target or a peer sent again, and that no call's record holds.
+struct Retransmission {
     enum class Kind : std::uint8_t {
         duplicate_reply,
         tcp_retransmit,
@@ -28,6 +28,10 @@ struct Incident {
 };
 
 enum class ThreadModel : std::uint8_t { unknown, inline_calls, hand_off };
+
+constexpr std::string_view name_of(ThreadModel model) {
+    return enum_name(model, "unknown", "inline", "hand-off");
+}
 
 struct TracedProcess {
     std::uint32_t pid = 0;
@@ -87,7 +91,7 @@ struct TraceFacts {
 };
 
 /// How things stand in the middle of a trace.
-struct Glance {
+struct Snapshot {
     Time now{};
     TraceFacts facts;
     std::vector<Call> open_calls;        ///< The oldest, first to last.
@@ -100,10 +104,11 @@ class ResultSink {
   public:
     virtual ~ResultSink() = default;
 
+    virtual void on_start(const TraceStarted& /*started*/) {}
     virtual void on_call(const Call& call) = 0;
     virtual void on_lock_wait(const LockWait& /*wait*/) {}
-    virtual void on_incident(const Incident& /*incident*/) {}
+    virtual void on_retransmission(const Retransmission& /*retransmission*/) {}
     virtual void on_sample(const CpuSample& /*sample*/) {}
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

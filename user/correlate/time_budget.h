@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/failure.h"
 #include "correlate/results.h"
-#include "events/failure.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
 /// A file can claim any times, and sums of nanoseconds overflow at 292 years. This passes results on only
 /// while their times add up to much less.
@@ -13,13 +13,16 @@ class TimeBudget : public ResultSink {
   public:
     explicit TimeBudget(ResultSink& results) : results_(results) {}
 
+    void on_start(const TraceStarted& started) override { results_.on_start(started); }
     void on_call(const Call& call) override {
         if (spend(call.total()) && spend(call.round_trips.sum)) results_.on_call(call);
     }
     void on_lock_wait(const LockWait& wait) override {
         if (spend(wait.wait.duration)) results_.on_lock_wait(wait);
     }
-    void on_incident(const Incident& incident) override { results_.on_incident(incident); }
+    void on_retransmission(const Retransmission& retransmission) override {
+        results_.on_retransmission(retransmission);
+    }
     void on_sample(const CpuSample& sample) override { results_.on_sample(sample); }
 
     /// Call it at the end of each trace. Throws Failure if a result has been held back.
@@ -40,4 +43,4 @@ class TimeBudget : public ResultSink {
     Duration left_ = std::chrono::years(100);
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

@@ -8,9 +8,13 @@
 #include "correlate/phases.h"
 #include "events/stack.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
 enum class LockKind : std::uint8_t { mutex, rwlock, condition, allocator };
+
+constexpr std::string_view name_of(LockKind kind) {
+    return enum_name(kind, "mutex", "rwlock", "condition", "allocator");
+}
 
 /// A lock is identified by its process and address.
 struct Lock {
@@ -37,13 +41,13 @@ struct Holder {
     /// Where it released the lock; if it has not, where it is blocked. Null if not known.
     StackRef stack;
     bool released = false;
-    std::shared_ptr<const Work> work;  ///< Null, or without a call, if it was serving none.
+    Work work;
     /// What took most of its time while the waiter waited, and its longest wait of that phase, if any.
     /// That wait can have a holder in turn; the chain is short and has no cycle.
     Phase doing = Phase::unattributed;
     std::shared_ptr<const Wait> blocked_in;
 
-    [[nodiscard]] const CallRef* call() const { return work && work->call ? &*work->call : nullptr; }
+    [[nodiscard]] const CallRef* call() const { return work.call(); }
 };
 
 /// Time that one thread spent blocked at one place. Short waits at the same place are added together.
@@ -70,4 +74,4 @@ struct LockWait {
     bool still_waiting = false;   ///< The trace ended first.
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate

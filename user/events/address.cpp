@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace rpcscope {
+namespace rpcscope::inline events {
 namespace {
 
 constexpr std::array<std::uint8_t, 12> ipv4_mapped_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
@@ -56,4 +56,4 @@ std::string to_string(const Endpoint& endpoint) {
     return (endpoint.address.is_ipv4() ? host : "[" + host + "]") + ":" + std::to_string(endpoint.port);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

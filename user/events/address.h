@@ -7,7 +7,9 @@
 #include <string>
 #include <utility>
 
-namespace rpcscope {
+#include "base/enum_name.h"
+
+namespace rpcscope::inline events {
 
 /// An IP address. IPv4 is held in its IPv4-mapped form, so dual-stack sockets need no special case.
 struct Address {
@@ -49,6 +51,10 @@ std::string to_string(const Endpoint& endpoint);
 
 enum class Transport : std::uint8_t { tcp, udp };
 
+constexpr std::string_view name_of(Transport transport) {
+    return enum_name(transport, "tcp", "udp");
+}
+
 /// Names one socket for as long as the source runs; unlike a descriptor it is never reused.
 using SocketId = std::uint64_t;
 
@@ -60,4 +66,4 @@ struct Flow {
     Transport transport = Transport::tcp;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

@@ -6,7 +6,7 @@
 #include "events/trace.h"
 #include "events/traffic.h"
 
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 /// All that a source tells. Everything after it is a function of this stream alone.
 using Event =
@@ -25,4 +25,4 @@ class EventSink {
     virtual void on_event(const Event& event) = 0;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

@@ -4,9 +4,15 @@
 #include <cstdint>
 #include <utility>
 
-namespace rpcscope {
+#include "base/enum_name.h"
+
+namespace rpcscope::inline events {
 
 enum class Protocol : std::uint8_t { oncrpc, rx };
+
+constexpr std::string_view name_of(Protocol protocol) {
+    return enum_name(protocol, "oncrpc", "rx");
+}
 
 /// The three that share Rx service 1. Every other service keeps the first value.
 enum class AfsServer : std::uint8_t { fileserver, cache_manager, bos };
@@ -75,4 +81,4 @@ struct Status {
     }
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

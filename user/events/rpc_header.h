@@ -7,7 +7,7 @@
 
 #include "events/procedure.h"
 
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 /// The operations of a COMPOUND, as far as they were seen.
 struct OperationList {
@@ -43,4 +43,4 @@ struct RpcReplyHeader {
     bool sequence_failed = false;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

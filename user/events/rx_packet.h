@@ -7,7 +7,7 @@
 
 #include "events/procedure.h"
 
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 struct RxData {
     std::uint32_t sequence = 0;  ///< Of the first packet.
@@ -42,6 +42,10 @@ struct RxAck {
 
 struct RxAbort {
     std::int32_t code = 0;
+
+    /// Ubik's yes vote travels as an ABORT although the call has succeeded. Recordings store it as code 0.
+    static RxAbort success() { return {}; }
+    [[nodiscard]] bool is_success() const { return code == success().code; }
 };
 
 enum class RxSignal : std::uint8_t { busy, ack_all, challenge, response };
@@ -61,4 +65,4 @@ struct RxPacket {
     [[nodiscard]] bool may_change_address() const { return (epoch & 0x80000000) != 0; }
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 /// An executable or shared library of a target.
 struct Module {
@@ -33,4 +33,4 @@ using StackRef = std::shared_ptr<const Stack>;
 /// Text that many events share. Null means none.
 using Label = std::shared_ptr<const std::string>;
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

@@ -4,12 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
 #include "events/address.h"
 #include "events/stack.h"
-#include "events/time.h"
 
 // Events about the target's processes and threads.
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 struct ProcessNamed {
     Time time{};
@@ -34,6 +34,7 @@ struct ThreadChanged {
         preempted,
         exited,
         events_lost,  ///< Nothing is known of the time since its previous event.
+        omitted,      ///< A checkpoint leaves that time out, but knows that the thread stayed on its call.
     };
 
     Time time{};
@@ -106,4 +107,4 @@ struct ThreadSampled {
     StackRef stack;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

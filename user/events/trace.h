@@ -4,14 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "events/address.h"
 #include "events/quality.h"
-#include "events/time.h"
 
 // Events about the trace itself, and about the state of the target's sockets.
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 enum class SourceKind : std::uint8_t { live, capture };
+
+constexpr std::string_view name_of(SourceKind kind) {
+    return enum_name(kind, "live", "capture");
+}
 
 /// The first event of every stream.
 struct TraceStarted {
@@ -66,4 +70,4 @@ struct SocketUndecoded {
     bool looks_like_tls = false;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

@@ -5,13 +5,13 @@
 #include <optional>
 #include <variant>
 
+#include "base/time.h"
 #include "events/address.h"
 #include "events/rpc_header.h"
 #include "events/rx_packet.h"
-#include "events/time.h"
 
 // Events about what passes through the target's sockets.
-namespace rpcscope {
+namespace rpcscope::inline events {
 
 enum class Direction : std::uint8_t { inbound, outbound };
 
@@ -43,6 +43,11 @@ struct Transfer {
 /// When an inbound message reached the host; if that was not seen, when it was read.
 inline Time arrival_of(const Transfer& transfer) {
     return std::min(transfer.first_arrived.value_or(transfer.first_returned), transfer.first_returned);
+}
+
+/// When a message reached the host, or the target began to send it.
+inline Time start_of(const Transfer& transfer) {
+    return transfer.direction == Direction::outbound ? transfer.first_entered : arrival_of(transfer);
 }
 
 struct RpcMessage {
@@ -84,4 +89,4 @@ struct ConnectionEvent {
     Direction direction = Direction::inbound;  ///< For gap.
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::inline events

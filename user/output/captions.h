@@ -5,13 +5,15 @@
 #include "report/report.h"
 
 // Plain text that tells the reader of a picture what it shows.
-namespace rpcscope {
+namespace rpcscope::output {
 
 /// "ganesha.nfsd on files1".
-std::string subject_text(const Report& report);
-/// When and how long, and the filters.
-std::string scope_text(const Report& report);
+std::string subject_text(const report::Report& report);
+/// "10.0s from 2026-01-05 09:30:00 UTC".
+std::string time_text(const report::Report& report);
+/// The same, and the filters.
+std::string scope_text(const report::Report& report);
 /// "Calls may be missing: ...", or nothing.
-std::string loss_text(const Report& report);
+std::string loss_text(const report::Report& report);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::output

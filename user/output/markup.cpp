@@ -1,25 +1,66 @@
 #include "output/markup.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "output/safe_text.h"
+#include <kainjow/mustache.hpp>
+#include <map>
+#include <stdexcept>
 
-namespace rpcscope {
+#include "base/text.h"
 
-std::string escaped(std::string_view text, std::size_t max_width) {
-    // U+FFFE and U+FFFF are valid UTF-8, but XML forbids them.
-    return absl::StrReplaceAll(clip(printable(text), max_width), {{"&", "&amp;"},
-                                                                  {"<", "&lt;"},
-                                                                  {">", "&gt;"},
-                                                                  {"\"", "&#34;"},
-                                                                  {"'", "&#39;"},
-                                                                  {"\xef\xbf\xbe", "\xef\xbf\xbd"},
-                                                                  {"\xef\xbf\xbf", "\xef\xbf\xbd"}});
+namespace rpcscope::output {
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+// The library's own leaves U+FFFE and U+FFFF, which are valid UTF-8 but make a browser refuse an SVG file.
+std::string with_entities(const std::string& text) {
+    return absl::StrReplaceAll(text, {{"&", "&amp;"},
+                                      {"<", "&lt;"},
+                                      {">", "&gt;"},
+                                      {"\"", "&#34;"},
+                                      {"'", "&#39;"},
+                                      {"\ufffe", "\ufffd"},
+                                      {"\uffff", "\ufffd"}});
+}
+
+mustache::data data_of(const Fields& fields) {
+    mustache::data object;
+    for (const auto& [name, value] : fields) {
+        mustache::data& member = object[name];
+        if (const auto* text = std::get_if<std::string>(&value)) {
+            member = text->empty() ? mustache::data(false) : mustache::data(*text);
+        } else if (const auto* list = std::get_if<std::vector<Fields>>(&value)) {
+            member = mustache::data(mustache::data::type::list);
+            for (const Fields& item : *list) member.push_back(data_of(item));
+        } else {
+            member = mustache::data(std::get<bool>(value));
+        }
+    }
+    return object;
+}
+
+}  // namespace
+
+// Accents take no column, so the bytes need a bound of their own. No character has more than four.
+Field::Field(const char* key, std::string_view text, std::size_t max_width)
+    : name(key), value(clip(printable(text.substr(0, 4 * max_width + 1)), max_width)) {}
+
+Markup render(std::string_view source, const Fields& fields) {
+    thread_local std::map<const char*, mustache::mustache> parsed;
+    auto found = parsed.find(source.data());
+    if (found == parsed.end()) {
+        found = parsed.emplace(source.data(), std::string(source)).first;
+        found->second.set_custom_escape(with_entities);
+    }
+    if (!found->second.is_valid())
+        throw std::logic_error("a template is wrong: " + found->second.error_message());
+    return {found->second.render(data_of(fields))};
 }
 
 std::string colour_text(std::uint32_t rgb) {
     return fmt::format("#{:06x}", rgb);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::output

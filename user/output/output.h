@@ -4,10 +4,10 @@
 #include <string>
 #include <utility>
 
-#include "output/output_file.h"
+#include "output/io/output_file.h"
 #include "report/report.h"
 
-namespace rpcscope {
+namespace rpcscope::output {
 
 /// One format on its way to one destination. It sees the calls that pass every filter, and then the report.
 class Output {
@@ -16,22 +16,22 @@ class Output {
     virtual ~Output() = default;
 
     virtual void start(const TraceStarted& /*started*/) {}
-    virtual void on_call(const Call& /*call*/) {}
+    virtual void on_call(const correlate::Call& /*call*/) {}
 
-    void write_in_background(const Operator& user) { file_.write_in_background(user); }
+    void write_in_background(const Controls& user) { file_.write_in_background(user); }
     void flush() { file_.flush(); }
     [[nodiscard]] bool has_reader() const { return file_.has_reader(); }
     [[nodiscard]] bool has_failed() const { return file_.has_failed(); }
 
     /// Throws Failure if the output is not complete.
-    void finish(const Report& report) {
+    void finish(const report::Report& report) {
         file_.begin_ending();
         write_ending(report);
         file_.commit();
     }
 
   protected:
-    virtual void write_ending(const Report& /*report*/) {}
+    virtual void write_ending(const report::Report& /*report*/) {}
     OutputFile& file() { return file_; }
 
   private:
@@ -41,15 +41,15 @@ class Output {
 /// A format that is made from the report alone.
 class ReportOutput : public Output {
   public:
-    using Render = std::function<std::string(const Report&)>;
+    using Render = std::function<std::string(const report::Report&)>;
 
     ReportOutput(Destination destination, Render render)
         : Output(std::move(destination)), render_(std::move(render)) {}
 
   private:
-    void write_ending(const Report& report) override { file().write(render_(report)); }
+    void write_ending(const report::Report& report) override { file().write(render_(report)); }
 
     Render render_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::output

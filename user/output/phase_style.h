@@ -5,7 +5,7 @@
 
 #include "correlate/phases.h"
 
-namespace rpcscope {
+namespace rpcscope::output {
 
 /// How every output draws a phase.
 struct PhaseStyle {
@@ -16,7 +16,7 @@ struct PhaseStyle {
 };
 
 /// The common phases have Okabe and Ito's colours for colour-blind readers; the rest are from Paul Tol's.
-inline constexpr std::array<PhaseStyle, all_phases.size()> phase_styles{{
+inline constexpr std::array<PhaseStyle, correlate::all_phases.size()> phase_styles{{
     {'q', 0x56b4e9, 74, false},   // socket_queue
     {'r', 0xcceeff, 195, false},  // receive
     {'k', 0x0072b2, 25, true},    // worker_queue
@@ -31,8 +31,8 @@ inline constexpr std::array<PhaseStyle, all_phases.size()> phase_styles{{
     {'.', 0xbbbbbb, 250, false},  // unattributed
 }};
 
-constexpr const PhaseStyle& style_of(Phase phase) {
+constexpr const PhaseStyle& style_of(correlate::Phase phase) {
     return phase_styles[static_cast<std::size_t>(phase)];
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::output

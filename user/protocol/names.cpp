@@ -2,12 +2,12 @@
 
 #include <string_view>
 
-#include "protocol/afs_services.h"
-#include "protocol/nfs4_operations.h"
-#include "protocol/programs.h"
+#include "protocol/oncrpc/nfs4_operations.h"
+#include "protocol/oncrpc/programs.h"
+#include "protocol/rx/afs_services.h"
 #include "protocol/statuses.h"
 
-namespace rpcscope {
+namespace rpcscope::protocol {
 namespace {
 
 std::string name_or_number(std::string_view name, std::int64_t number) {
@@ -81,4 +81,4 @@ bool is_error(const Status& status) {
     return status_table(status.table).success != status.code;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::protocol

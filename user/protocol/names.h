@@ -7,7 +7,7 @@
 #include "events/procedure.h"
 
 // The words for the numbers in events. A number with no known name is its own name.
-namespace rpcscope {
+namespace rpcscope::protocol {
 
 /// "nfs", "mount", "rxafs", "400123".
 std::string program_name(const Procedure& procedure);
@@ -23,4 +23,4 @@ std::optional<std::string> status_name(const Status& status);
 /// Every status but success is an error, NOENT included. One that could not be read is not.
 bool is_error(const Status& status);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::protocol

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "protocol/afs_statuses.h"
+#include "protocol/rx/afs_statuses.h"
 
-namespace rpcscope {
+namespace rpcscope::protocol {
 namespace {
 
 // RFC 5531.
@@ -267,4 +267,4 @@ StatusTable status_table(Status::Table table) {
     return {};
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::protocol

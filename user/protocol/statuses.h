@@ -7,7 +7,7 @@
 
 #include "events/procedure.h"
 
-namespace rpcscope {
+namespace rpcscope::protocol {
 
 struct StatusName {
     std::int32_t code = 0;
@@ -22,4 +22,4 @@ struct StatusTable {
 /// It has no names for Table::none and Table::unknown.
 StatusTable status_table(Status::Table table);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::protocol

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-namespace rpcscope {
+namespace rpcscope::protocol {
 
 /// Reads XDR (RFC 4506) from bytes that may stop anywhere. After a read that does not fit, ok() stays false
 /// and every read gives zero or nothing, so a caller reads a group of fields and then checks once.
@@ -103,4 +103,4 @@ inline constexpr Skip u64 = fixed<8>;
 inline constexpr Skip boolean = u32;
 
 }  // namespace xdr
-}  // namespace rpcscope
+}  // namespace rpcscope::protocol

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <utility>
 
+#include "base/bounded_cache.h"
 #include "correlate/results.h"
 #include "report/filters.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 /// Applies Filters, without comparing names for every call.
 class CallFilter {
@@ -15,12 +14,12 @@ class CallFilter {
     explicit CallFilter(Filters filters) : filters_(std::move(filters)) {}
 
     /// Whether it counts in the figures.
-    bool matches(const Call& call) { return matches(call.id); }
-    bool matches(const CallRef& call);
-    /// An incident that belongs to no procedure is judged by its peer alone.
-    bool matches(const Incident& incident);
+    bool matches(const correlate::Call& call) { return matches(call.id); }
+    bool matches(const correlate::CallRef& call);
+    /// A retransmission that belongs to no procedure is judged by its peer alone.
+    bool matches(const correlate::Retransmission& retransmission);
     /// Whether a call that matches is also shown on its own.
-    [[nodiscard]] bool is_slow_enough(const Call& call) const;
+    [[nodiscard]] bool is_slow_enough(const correlate::Call& call) const;
 
     [[nodiscard]] const Filters& filters() const { return filters_; }
 
@@ -29,7 +28,7 @@ class CallFilter {
     bool matches_procedure(const Procedure& procedure);
 
     Filters filters_;
-    absl::flat_hash_map<Procedure, bool> verdicts_;
+    BoundedCache<Procedure, bool> matches_{2048};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rpcscope {
+namespace rpcscope::report {
 namespace {
 
 Duration end_of(const std::vector<Span>& spans) {
@@ -10,8 +10,8 @@ Duration end_of(const std::vector<Span>& spans) {
 }
 
 /// Takes time from `rest` until the spans reach `limit`, or none is left.
-void fill_until(Duration limit, PhaseTimes& rest, std::vector<Span>& spans) {
-    for (const Phase phase : all_phases) {
+void fill_until(Duration limit, correlate::PhaseTimes& rest, std::vector<Span>& spans) {
+    for (const correlate::Phase phase : correlate::all_phases) {
         const Duration time = std::min(rest[phase], limit - end_of(spans));
         if (time <= Duration{}) continue;
         spans.push_back({phase, end_of(spans), time});
@@ -21,10 +21,10 @@ void fill_until(Duration limit, PhaseTimes& rest, std::vector<Span>& spans) {
 
 }  // namespace
 
-std::vector<Span> timeline_of(const Call& call) {
-    PhaseTimes rest = call.phases;
+std::vector<Span> timeline_of(const correlate::Call& call) {
+    correlate::PhaseTimes rest = call.phases;
     std::vector<Span> waits;
-    for (const Wait& wait : call.waits) {
+    for (const correlate::Wait& wait : call.waits) {
         const Duration time = std::min(wait.duration, rest[wait.phase]);
         if (time <= Duration{}) continue;
         waits.push_back({wait.phase, wait.start - call.start, time, &wait});
@@ -44,8 +44,8 @@ std::vector<Span> timeline_of(const Call& call) {
     return spans;
 }
 
-const CallRef* blocker_of(const Wait& wait) {
+const correlate::CallRef* blocker_of(const correlate::Wait& wait) {
     return wait.holder ? wait.holder->call() : wait.awaited.get();
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -10,7 +10,7 @@
 #include "report/records.h"
 
 // The time that calls lost, by its cause: the raw material of the findings.
-namespace rpcscope {
+namespace rpcscope::report {
 
 /// A wait for a lock counts under `lock`, and again under whatever kept the holder.
 enum class Cause : std::uint8_t {
@@ -63,4 +63,4 @@ struct StuckWorkers {
     double mean = 0;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -6,21 +6,20 @@
 
 #include "protocol/names.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 namespace {
 
-constexpr std::size_t max_endpoint_texts = 4096;
 constexpr std::size_t max_stripped_modules = 1024;
 
 std::optional<std::string> text_if_any(const Label& label) {
     return label ? std::optional(*label) : std::nullopt;
 }
 
-std::optional<std::uint32_t> xid_of(const CallRef& call) {
+std::optional<std::uint32_t> xid_of(const correlate::CallRef& call) {
     return call.procedure.protocol == Protocol::oncrpc ? std::optional(call.xid) : std::nullopt;
 }
 
-void describe_request(const Call& call, CallRecord& record) {
+void describe_request(const correlate::Call& call, CallRecord& record) {
     const Procedure& procedure = call.id.procedure;
     record.protocol = procedure.protocol;
     record.xid = xid_of(call.id);
@@ -31,7 +30,7 @@ void describe_request(const Call& call, CallRecord& record) {
     record.minor_version = call.minor_version;
     record.operations.clear();
     for (const std::uint16_t operation : call.operations.seen()) {
-        record.operations.push_back(operation_name(procedure, operation));
+        record.operations.push_back(protocol::operation_name(procedure, operation));
     }
     record.object = call.object ? std::optional(object_name(procedure.protocol, *call.object)) : std::nullopt;
 }
@@ -39,10 +38,11 @@ void describe_request(const Call& call, CallRecord& record) {
 }  // namespace
 
 ProcedureName describe(const Procedure& procedure) {
-    return {program_name(procedure), procedure.version, procedure_name(procedure), operation_name(procedure)};
+    return {protocol::program_name(procedure), procedure.version, protocol::procedure_name(procedure),
+            protocol::operation_name(procedure)};
 }
 
-LockRecord describe(const Lock& lock) {
+LockRecord describe(const correlate::Lock& lock) {
     return {.name = lock.name ? *lock.name : address_text(lock.address),
             .pid = lock.pid,
             .address = lock.address,
@@ -51,7 +51,7 @@ LockRecord describe(const Lock& lock) {
             .part = lock.part};
 }
 
-ThreadRecord describe(const ThreadRef& thread) {
+ThreadRecord describe(const correlate::ThreadRef& thread) {
     return {.pid = thread.pid, .tid = thread.tid, .name = text_if_any(thread.name)};
 }
 
@@ -59,7 +59,16 @@ std::string object_name(Protocol protocol, std::uint32_t object) {
     return protocol == Protocol::rx ? std::to_string(object) : fmt::format("{:08x}", object);
 }
 
-void Describer::describe_call(const Call& call, CallRecord& record) {
+std::vector<const correlate::Wait*> main_waits_of(const correlate::Call& call) {
+    std::vector<const correlate::Wait*> waits;
+    waits.reserve(call.waits.size());
+    for (const correlate::Wait& wait : call.waits) waits.push_back(&wait);
+    std::ranges::stable_sort(waits, std::greater(), &correlate::Wait::duration);
+    waits.resize(std::min(waits.size(), Describer::max_waits_per_call));
+    return waits;
+}
+
+void Describer::describe_call(const correlate::Call& call, CallRecord& record) {
     record.id = call.id.serial;
     record.role = call.id.role;
     record.pid = call.id.pid;
@@ -69,7 +78,7 @@ void Describer::describe_call(const Call& call, CallRecord& record) {
     describe_request(call, record);
 
     record.outcome = call.outcome;
-    record.status = status_name(call.status);
+    record.status = protocol::status_name(call.status);
     record.start = call.wall_start;
     record.phases = call.phases;
     record.arrival_seen = call.arrival_seen;
@@ -78,14 +87,17 @@ void Describer::describe_call(const Call& call, CallRecord& record) {
     record.resends = call.resends;
     record.round_trips = call.round_trips;
     record.rx = call.rx;
-    record.parent =
-        call.parent && call.parent->call ? std::optional(call.parent->call->serial) : std::nullopt;
-    describe_longest_waits(call.waits, record.waits);
+    const correlate::CallRef* parent = call.parent.call();
+    record.parent = parent != nullptr ? std::optional(parent->serial) : std::nullopt;
+    record.waits.clear();
+    for (const correlate::Wait* wait : main_waits_of(call)) {
+        if (wait->duration >= min_wait_) record.waits.push_back(describe_wait(*wait));
+    }
     record.open.reset();
     if (call.open_state) record.open = describe_open(*call.open_state);
 }
 
-BlockedThreadRecord Describer::describe_blocked(const BlockedThread& blocked) {
+BlockedThreadRecord Describer::describe_blocked(const correlate::BlockedThread& blocked) {
     BlockedThreadRecord record{.thread = describe(blocked.thread),
                                .wait = describe_wait(blocked.wait),
                                .began_before_trace = blocked.began_before_trace};
@@ -93,7 +105,7 @@ BlockedThreadRecord Describer::describe_blocked(const BlockedThread& blocked) {
     return record;
 }
 
-CallLink Describer::describe_link(const CallRef& call) {
+CallLink Describer::describe_link(const correlate::CallRef& call) {
     return {call.serial, xid_of(call), text_of(call.flow.peer), describe(call.procedure)};
 }
 
@@ -117,7 +129,7 @@ std::vector<Module> Describer::modules_without_symbols() const {
     return modules;
 }
 
-WaitRecord Describer::describe_wait(const Wait& wait) {
+WaitRecord Describer::describe_wait(const correlate::Wait& wait) {
     return {.phase = wait.phase,
             .duration = wait.duration,
             .count = wait.count,
@@ -129,40 +141,26 @@ WaitRecord Describer::describe_wait(const Wait& wait) {
             .holder = wait.holder ? describe_holder(*wait.holder) : nullptr};
 }
 
-std::shared_ptr<const HolderRecord> Describer::describe_holder(const Holder& holder) {
+std::shared_ptr<const HolderRecord> Describer::describe_holder(const correlate::Holder& holder) {
     HolderRecord record{.thread = describe(holder.thread),
                         .stack = describe_stack(holder.stack),
                         .released = holder.released,
                         .doing = holder.doing};
-    if (const CallRef* call = holder.call()) record.call = describe_link(*call);
+    if (const correlate::CallRef* call = holder.call()) record.call = describe_link(*call);
     if (holder.blocked_in) record.blocked_in = describe_wait(*holder.blocked_in);
     return std::make_shared<const HolderRecord>(std::move(record));
 }
 
-OpenRecord Describer::describe_open(const OpenState& state) {
+OpenRecord Describer::describe_open(const correlate::OpenState& state) {
     OpenRecord record{.phase = state.phase, .since_progress = state.since_progress};
     if (state.thread) record.thread = describe(*state.thread);
     if (state.wait) record.wait = describe_wait(*state.wait);
     return record;
 }
 
-void Describer::describe_longest_waits(const std::vector<Wait>& waits, std::vector<WaitRecord>& records) {
-    std::vector<const Wait*> longest;
-    for (const Wait& wait : waits) {
-        if (wait.duration >= min_wait_) longest.push_back(&wait);
-    }
-    std::stable_sort(longest.begin(), longest.end(),
-                     [](const Wait* left, const Wait* right) { return left->duration > right->duration; });
-    longest.resize(std::min(longest.size(), max_waits_per_call));
-    records.clear();
-    for (const Wait* wait : longest) records.push_back(describe_wait(*wait));
-}
-
 const std::string& Describer::text_of(const Endpoint& endpoint) {
-    if (endpoint_texts_.size() == max_endpoint_texts) endpoint_texts_.clear();
-    const auto [text, is_new] = endpoint_texts_.try_emplace(endpoint);
-    if (is_new) text->second = to_string(endpoint);
-    return text->second;
+    if (const std::string* known = endpoint_texts_.find(endpoint)) return *known;
+    return endpoint_texts_.insert(endpoint, to_string(endpoint));
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -1,20 +1,22 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <map>
 #include <string>
 #include <vector>
 
+#include "base/bounded_cache.h"
 #include "report/records.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 ProcedureName describe(const Procedure& procedure);
-LockRecord describe(const Lock& lock);
-ThreadRecord describe(const ThreadRef& thread);
+LockRecord describe(const correlate::Lock& lock);
+ThreadRecord describe(const correlate::ThreadRef& thread);
 /// A file handle's hash in hexadecimal, or a volume id.
 std::string object_name(Protocol protocol, std::uint32_t object);
+
+/// The waits of a call that are worth showing: its longest few, longest first.
+std::vector<const correlate::Wait*> main_waits_of(const correlate::Call& call);
 
 /// Turns the correlator's results into records, and notes which modules of their stacks lack symbols.
 class Describer {
@@ -25,23 +27,23 @@ class Describer {
     explicit Describer(Duration min_wait) : min_wait_(min_wait) {}
 
     /// Overwrites `record`. Passing the same one for each call of a stream reuses its memory.
-    void describe_call(const Call& call, CallRecord& record);
-    BlockedThreadRecord describe_blocked(const BlockedThread& blocked);
-    WaitRecord describe_wait(const Wait& wait);
-    CallLink describe_link(const CallRef& call);
+    void describe_call(const correlate::Call& call, CallRecord& record);
+    BlockedThreadRecord describe_blocked(const correlate::BlockedThread& blocked);
+    WaitRecord describe_wait(const correlate::Wait& wait);
+    CallLink describe_link(const correlate::CallRef& call);
     StackNames describe_stack(const StackRef& stack);
 
     [[nodiscard]] std::vector<Module> modules_without_symbols() const;
 
   private:
-    std::shared_ptr<const HolderRecord> describe_holder(const Holder& holder);
-    OpenRecord describe_open(const OpenState& state);
-    void describe_longest_waits(const std::vector<Wait>& waits, std::vector<WaitRecord>& records);
+    std::shared_ptr<const HolderRecord> describe_holder(const correlate::Holder& holder);
+    OpenRecord describe_open(const correlate::OpenState& state);
+
     const std::string& text_of(const Endpoint& endpoint);
 
     Duration min_wait_;
-    absl::flat_hash_map<Endpoint, std::string> endpoint_texts_;
+    BoundedCache<Endpoint, std::string> endpoint_texts_{2048};
     std::map<std::string, ModuleRef> stripped_modules_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -2,7 +2,7 @@
 
 #include "protocol/names.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 void Figures::merge(const Figures& other) {
     calls += other.calls;
@@ -19,51 +19,52 @@ void Figures::merge(const Figures& other) {
     for (const auto& [status, count] : other.statuses) statuses[status] += count;
 }
 
-std::uint64_t resends_of(const Call& call) {
-    return std::uint64_t{call.resends} + (call.outcome == Outcome::replayed ? 1 : 0);
+std::uint64_t resends_of(const correlate::Call& call) {
+    return std::uint64_t{call.resends} + (call.outcome == correlate::Outcome::replayed ? 1 : 0);
 }
 
-void Tally::add(const Call& call) {
+void Tally::add(const correlate::Call& call) {
     figures_.resends += resends_of(call);
     switch (call.outcome) {
-        case Outcome::replayed: return;
-        case Outcome::answered: ++figures_.answered; break;
-        case Outcome::aborted: ++figures_.aborted; break;
-        case Outcome::unanswered: ++figures_.unanswered; break;
-        case Outcome::open: ++figures_.open; break;
+        case correlate::Outcome::replayed: return;
+        case correlate::Outcome::answered: ++figures_.answered; break;
+        case correlate::Outcome::aborted: ++figures_.aborted; break;
+        case correlate::Outcome::unanswered: ++figures_.unanswered; break;
+        case correlate::Outcome::open: ++figures_.open; break;
     }
     ++figures_.calls;
     figures_.request_bytes += call.request_bytes;
     figures_.reply_bytes += call.reply_bytes;
     figures_.phases += call.phases;
-    if (call.outcome == Outcome::answered || call.outcome == Outcome::aborted) {
-        figures_.latency.add(call.total());
-    }
-    if (call.status.table != Status::Table::none) count_status(call.status);
+    if (call.has_latency()) figures_.latency.add(call.total());
+    if (protocol::is_error(call.status)) ++figures_.errors;
+    if (call.status.table != Status::Table::none) count_status(call.status, 1);
 }
 
-void Tally::count_status(const Status& status) {
-    if (is_error(status)) ++figures_.errors;
-    for (auto& [known, count] : statuses_) {
-        if (known == status) {
-            ++count;
-            return;
-        }
-    }
-    if (statuses_.size() < max_statuses) {
-        statuses_.emplace_back(status, 1);
+void Tally::merge(const Tally& other) {
+    figures_.merge(other.figures_);
+    other_statuses_ += other.other_statuses_;
+    for (const auto& [status, calls] : other.statuses_) count_status(status, calls);
+}
+
+void Tally::count_status(const Status& status, std::uint64_t calls) {
+    const auto known = std::ranges::find(statuses_, status, [](const auto& entry) { return entry.first; });
+    if (known != statuses_.end()) {
+        known->second += calls;
+    } else if (statuses_.size() < max_statuses) {
+        statuses_.emplace_back(status, calls);
     } else {
-        ++other_statuses_;
+        other_statuses_ += calls;
     }
 }
 
 Figures Tally::figures() const {
     Figures figures = figures_;
     for (const auto& [status, count] : statuses_) {
-        figures.statuses[status_name(status).value_or(other_name)] += count;
+        figures.statuses[protocol::status_name(status).value_or(other_name)] += count;
     }
     if (other_statuses_ != 0) figures.statuses[other_name] += other_statuses_;
     return figures;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

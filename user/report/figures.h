@@ -9,7 +9,7 @@
 #include "correlate/call.h"
 #include "report/histogram.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 /// The name of the row, in any table, that holds what has no row of its own.
 inline constexpr const char* other_name = "other";
@@ -25,34 +25,38 @@ struct Figures {
     std::uint64_t resends = 0;
     std::uint64_t request_bytes = 0;
     std::uint64_t reply_bytes = 0;
-    Histogram latency;  ///< Of answered and aborted calls.
-    PhaseTimes phases;  ///< Of all calls.
+    Histogram latency;             ///< Of answered and aborted calls.
+    correlate::PhaseTimes phases;  ///< Of all calls.
     std::map<std::string, std::uint64_t> statuses;
 
     [[nodiscard]] Duration time() const { return phases.total(); }
+    [[nodiscard]] bool is_empty() const { return calls == 0 && resends == 0; }
     void merge(const Figures& other);
 };
 
 /// The copies and packets that this record shows were sent again. A replayed call is itself one.
-std::uint64_t resends_of(const Call& call);
+std::uint64_t resends_of(const correlate::Call& call);
 
 /// Adds calls up to Figures, leaving the naming of statuses until they are asked for.
 class Tally {
   public:
     static constexpr std::size_t max_statuses = 32;
 
-    void add(const Call& call);
+    void add(const correlate::Call& call);
 
+    void merge(const Tally& other);
     [[nodiscard]] Figures figures() const;
+    /// The same without the statuses, at no cost.
+    [[nodiscard]] const Figures& counts() const { return figures_; }
     /// Calls whose status is counted as `other`.
     [[nodiscard]] std::uint64_t overflows() const { return other_statuses_; }
 
   private:
-    void count_status(const Status& status);
+    void count_status(const Status& status, std::uint64_t calls);
 
     Figures figures_;
     std::vector<std::pair<Status, std::uint64_t>> statuses_;
     std::uint64_t other_statuses_ = 0;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

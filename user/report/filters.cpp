@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-namespace rpcscope {
+#include "base/units.h"
+
+namespace rpcscope::report {
 namespace {
 
 constexpr unsigned address_bits = 128;
@@ -47,4 +49,13 @@ std::string to_string(const Network& network) {
     return host + "/" + std::to_string(network.prefix_bits - ipv4_mapping_bits);
 }
 
-}  // namespace rpcscope
+std::vector<std::string> options_of(const Filters& filters) {
+    std::vector<std::string> options;
+    options.reserve(filters.peers.size() + filters.procedures.size() + 1);
+    for (const Network& peer : filters.peers) options.push_back("--peer " + to_string(peer));
+    for (const std::string& procedure : filters.procedures) options.push_back("--procedure " + procedure);
+    if (filters.slower_than) options.push_back("--slower-than " + duration_text(*filters.slower_than));
+    return options;
+}
+
+}  // namespace rpcscope::report

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "events/address.h"
-#include "events/time.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 /// One address, or all that share its leading bits.
 struct Network {
@@ -30,4 +30,7 @@ struct Filters {
     std::optional<Duration> slower_than;
 };
 
-}  // namespace rpcscope
+/// As on a command line: "--peer 192.0.2.7". `--slower-than`, if it is set, is the last.
+std::vector<std::string> options_of(const Filters& filters);
+
+}  // namespace rpcscope::report

@@ -6,7 +6,7 @@
 
 #include "report/records.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 /// False for "libc.so.6+0x85f10" and for a bare address.
 bool is_named(const std::string& frame);
@@ -17,4 +17,4 @@ std::span<const std::string> own_frames(const StackNames& stack);
 /// The innermost of those, if the stack has any.
 std::optional<std::string> own_function(const StackNames& stack);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace rpcscope {
+namespace rpcscope::report {
 namespace {
 
 constexpr unsigned precision_bits = 6;
@@ -94,4 +94,4 @@ std::vector<Histogram::Bucket> Histogram::buckets() const {
     return buckets;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 
-namespace rpcscope {
+namespace rpcscope::report {
 
 /// Durations, counted in 64 buckets for each power of two, so that a bucket's middle is within 0.8% of
 /// everything in it. Only buckets in use take memory. The minimum, maximum and sum are exact.
@@ -46,4 +46,4 @@ class Histogram {
     Duration max_{};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

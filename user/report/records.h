@@ -5,24 +5,13 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/units.h"
 #include "correlate/results.h"
 
 // Single calls, waits and threads as the outputs show them, with names in place of protocol numbers.
-namespace rpcscope {
-
-std::string_view name_of(Role role);
-std::string_view name_of(Protocol protocol);
-std::string_view name_of(Transport transport);
-std::string_view name_of(Outcome outcome);
-std::string_view name_of(LockKind kind);
-std::string_view name_of(ThreadModel model);
-std::string_view name_of(SourceKind kind);
-
-/// "0x7f3a5c0012a0".
-std::string address_text(std::uint64_t address);
+namespace rpcscope::report {
 
 /// Function names, from the root down.
 using StackNames = std::vector<std::string>;
@@ -44,7 +33,7 @@ struct LockRecord {
     std::string name;
     std::uint32_t pid = 0;
     std::uint64_t address = 0;
-    LockKind kind = LockKind::mutex;
+    correlate::LockKind kind = correlate::LockKind::mutex;
     bool is_global = false;
     std::uint32_t part = 0;
 
@@ -70,7 +59,7 @@ struct CallLink {
 struct HolderRecord;
 
 struct WaitRecord {
-    Phase phase = Phase::wait;
+    correlate::Phase phase = correlate::Phase::wait;
     Duration duration{};
     std::uint32_t count = 1;
     std::uint32_t tid = 0;
@@ -86,12 +75,12 @@ struct HolderRecord {
     StackNames stack;
     bool released = false;
     std::optional<CallLink> call;
-    Phase doing = Phase::unattributed;
+    correlate::Phase doing = correlate::Phase::unattributed;
     std::optional<WaitRecord> blocked_in;
 };
 
 struct OpenRecord {
-    Phase phase = Phase::unattributed;
+    correlate::Phase phase = correlate::Phase::unattributed;
     std::optional<ThreadRecord> thread;
     std::optional<WaitRecord> wait;
     std::optional<Duration> since_progress;
@@ -99,7 +88,7 @@ struct OpenRecord {
 
 struct CallRecord {
     std::uint64_t id = 0;
-    Role role = Role::server;
+    correlate::Role role = correlate::Role::server;
     std::uint32_t pid = 0;
     Protocol protocol = Protocol::oncrpc;
     Transport transport = Transport::tcp;
@@ -115,16 +104,16 @@ struct CallRecord {
     std::vector<std::string> operations;
     std::optional<std::string> object;
 
-    Outcome outcome = Outcome::open;
+    correlate::Outcome outcome = correlate::Outcome::open;
     std::optional<std::string> status;
     WallTime start{};
-    PhaseTimes phases;
+    correlate::PhaseTimes phases;
     bool arrival_seen = true;
     std::uint64_t request_bytes = 0;
     std::uint64_t reply_bytes = 0;
     std::uint32_t resends = 0;
-    RoundTrips round_trips;
-    std::optional<RxDetails> rx;
+    correlate::RoundTrips round_trips;
+    std::optional<correlate::RxDetails> rx;
     std::optional<std::uint64_t> parent;  ///< The id of the call that this one was made for.
     std::vector<WaitRecord> waits;        ///< The longest few, longest first.
     std::optional<OpenRecord> open;
@@ -142,4 +131,4 @@ struct DeadlockRecord {
     std::vector<BlockedThreadRecord> threads;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "base/rows.h"
 #include "report/delays.h"
 #include "report/figures.h"
 #include "report/filters.h"
@@ -15,7 +14,7 @@
 
 // The result of a trace as plain data: all that an output needs. docs/json.md explains each figure.
 // Tables have the costliest row first, and their `other` row, if they have one, last.
-namespace rpcscope {
+namespace rpcscope::report {
 
 struct ReportSource {
     SourceKind kind = SourceKind::live;
@@ -23,12 +22,12 @@ struct ReportSource {
     std::string kernel;
     WallTime start{};
     Duration min_wait{};
-    std::vector<TracedProcess> processes;
-    std::vector<TracePart> parts;  ///< Empty unless several traces were merged.
+    std::vector<correlate::TracedProcess> processes;
+    std::vector<correlate::TracePart> parts;  ///< Empty unless several traces were merged.
 };
 
 struct ProcedureRow {
-    Role role = Role::server;
+    correlate::Role role = correlate::Role::server;
     ProcedureName name;
     Figures figures;
 };
@@ -59,7 +58,7 @@ struct PeerRow {
     std::string address;
     Figures figures;
     std::uint64_t max_in_flight = 0;
-    RoundTrips round_trips;
+    correlate::RoundTrips round_trips;
     TransportCounts transport;
 };
 
@@ -70,7 +69,7 @@ struct ObjectFigures {
     std::uint64_t request_bytes = 0;
     std::uint64_t reply_bytes = 0;
     Duration max{};
-    PhaseTimes phases;
+    correlate::PhaseTimes phases;
 
     [[nodiscard]] Duration cost() const { return phases.total(); }
 
@@ -131,7 +130,7 @@ struct ConcurrencyRow {
     std::uint64_t max_in_flight = 1;
     std::uint64_t calls = 0;
     Histogram latency;
-    PhaseTimes phases;
+    correlate::PhaseTimes phases;
     Duration time_at_level{};
     std::uint64_t completions = 0;  ///< During that time, whenever those calls arrived.
 
@@ -170,6 +169,14 @@ struct Resends {
     std::uint64_t duplicate_replies = 0;
     TransportCounts transport;
     std::uint64_t socket_drops = 0;
+
+    Resends& operator+=(const Resends& other) {
+        duplicate_calls += other.duplicate_calls;
+        duplicate_replies += other.duplicate_replies;
+        transport += other.transport;
+        socket_drops += other.socket_drops;
+        return *this;
+    }
 };
 
 struct Quality {
@@ -184,7 +191,7 @@ struct Report {
     Filters filters;
     std::uint64_t excluded_calls = 0;  ///< By the filters on peer and procedure.
 
-    Role role = Role::server;  ///< The one that `totals`, `peers` and `objects` cover.
+    correlate::Role role = correlate::Role::server;  ///< The one that `totals`, `peers` and `objects` cover.
     Figures totals;
     std::vector<ProcedureRow> procedures;
     std::vector<PeerRow> peers;
@@ -204,20 +211,12 @@ struct Report {
     Quality quality;
 
     std::vector<Finding> findings;  ///< A function of all the rest.
+
+    [[nodiscard]] std::vector<std::string> finding_ids() const {
+        std::vector<std::string> ids(findings.size());
+        std::ranges::transform(findings, ids.begin(), &Finding::id);
+        return ids;
+    }
 };
 
-/// Equal costs keep their order, so that the same events always give the same report.
-template <typename Row, typename Cost>
-void sort_costliest_first(std::vector<Row>& rows, Cost cost) {
-    std::vector<std::size_t> order(rows.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(), [&](std::size_t left, std::size_t right) {
-        return std::pair(cost(rows[left]), right) > std::pair(cost(rows[right]), left);
-    });
-    std::vector<Row> sorted;
-    sorted.reserve(rows.size());
-    for (const std::size_t index : order) sorted.push_back(std::move(rows[index]));
-    rows = std::move(sorted);
-}
-
-}  // namespace rpcscope
+}  // namespace rpcscope::report

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
 
-#include "events/recent_map.h"
+#include "base/bounded_cache.h"
+#include "report/aggregate/period.h"
 #include "serve/metrics.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
-/// Adds results up under labels that no client can add to. A number that the protocols' tables lack is
-/// "other", so the rows are bounded by those tables, and nothing can take the place of a real procedure.
-class CallCounter : public ResultSink {
+/// Totals that never end, under labels that no client can add to. Procedures and resends come from the
+/// aggregate of each short period, whose own sums would overflow in the long run.
+class CallCounter : public correlate::ResultSink {
   public:
     static constexpr std::size_t most_locks = 512;
     static constexpr std::size_t longest_lock_name = 200;
@@ -20,27 +20,28 @@ class CallCounter : public ResultSink {
     CallCounter(const CallCounter&) = delete;
     CallCounter& operator=(const CallCounter&) = delete;
 
-    void on_call(const Call& call) override;
-    void on_lock_wait(const LockWait& wait) override;
-    void on_incident(const Incident& incident) override;
+    void on_call(const correlate::Call& call) override;
+    void on_lock_wait(const correlate::LockWait& wait) override;
+    void on_retransmission(const correlate::Retransmission& resent) override {
+        period_.on_retransmission(resent);
+    }
 
-    [[nodiscard]] const Counters& counters() const { return counters_; }
+    [[nodiscard]] Counters counters() const;
+    [[nodiscard]] const report::Period& period() const { return period_; }
+    /// Begins the next period, and returns the one that has ended.
+    report::Period end_period(const correlate::TraceFacts& now);
 
   private:
-    using Row = std::pair<const ProcedureLabels, ProcedureCounts>;
-    static constexpr std::size_t most_cached = 2048;
-
-    Row& row_of(const CallRef& call);
-    std::uint64_t& errors_of(const Row& row, const Status& status);
-    LockCounts& counts_of(const Lock& lock);
-    PeerCounts& counts_of_peer(const Call& call, const Row& row);
+    std::uint64_t& errors_of(const correlate::Call& call);
+    LockCounts& counts_of(const correlate::Lock& lock);
+    PeerCounts& counts_of_peer(const correlate::Call& call);
 
     std::size_t most_peers_;
     std::size_t named_locks_ = 0;
-    Counters counters_;
-    // Names are looked up once for each number, and not for each call.
-    RecentMap<std::pair<Role, Procedure>, Row*> rows_{most_cached};
-    RecentMap<std::pair<const Row*, Status>, std::uint64_t*> errors_{most_cached};
+    report::Period period_{report::Filters()};
+    Counters counters_;  ///< Its procedures and resends lack the current period.
+    /// So that names are looked up once for each number, and not for each call.
+    BoundedCache<std::tuple<correlate::Role, Procedure, Status>, std::uint64_t*> errors_{2048};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

@@ -5,11 +5,11 @@
 #include <initializer_list>
 #include <vector>
 
-#include "output/safe_text.h"
+#include "base/text.h"
 #include "report/figures.h"
 #include "report/records.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 namespace {
 
 using Text = std::string_view;
@@ -82,8 +82,9 @@ void add_durations(Page& page, const Rows<ProcedureCounts>& rows) {
     page.begin("call_duration_seconds", "Time from the first byte of a call to the last of its reply.",
                "histogram");
     std::vector<std::string> bounds;
-    bounds.reserve(duration_bounds.size() + 1);
-    for (const Duration bound : duration_bounds) bounds.push_back(fmt::format("{}", number_of(bound)));
+    bounds.reserve(report::duration_bounds.size() + 1);
+    for (const Duration bound : report::duration_bounds)
+        bounds.push_back(fmt::format("{}", number_of(bound)));
     bounds.emplace_back("+Inf");
     for (const auto& [labelled, counts] : rows) {
         std::uint64_t calls = 0;
@@ -97,8 +98,9 @@ void add_durations(Page& page, const Rows<ProcedureCounts>& rows) {
 
 void add_procedures(Page& page, const Counters& counters) {
     Rows<ProcedureCounts> rows;
-    for (const auto& [key, counts] : counters.procedures) {
-        rows.emplace_back(labels({{"role", name_of(key.role)},
+    for (const auto& [identity, counts] : counters.procedures) {
+        const auto& [role, key] = identity;
+        rows.emplace_back(labels({{"role", name_of(role)},
                                   {"program", key.program},
                                   {"version", key.version},
                                   {"procedure", key.procedure},
@@ -107,15 +109,16 @@ void add_procedures(Page& page, const Counters& counters) {
     }
     page.begin("calls_total", "Calls that have ended.");
     for (const auto& [labelled, counts] : rows) {
-        for (std::size_t index = 0; index < final_outcomes.size(); ++index)
-            page.sample(labels({{"outcome", name_of(final_outcomes[index])}}, labelled),
-                        counts->calls[index]);
+        page.sample(labels({{"outcome", name_of(correlate::Outcome::answered)}}, labelled), counts->answered);
+        page.sample(labels({{"outcome", name_of(correlate::Outcome::aborted)}}, labelled), counts->aborted);
+        page.sample(labels({{"outcome", name_of(correlate::Outcome::unanswered)}}, labelled),
+                    counts->unanswered);
     }
     add_durations(page, rows);
     page.begin("phase_seconds_total", "Time of the calls that have ended, by where it went.");
     for (const auto& [labelled, counts] : rows) {
-        for (std::size_t index = 0; index < all_phases.size(); ++index)
-            page.sample(labels({{"phase", phase_names[index]}}, labelled), counts->phases[index]);
+        for (std::size_t index = 0; index < correlate::all_phases.size(); ++index)
+            page.sample(labels({{"phase", correlate::phase_names[index]}}, labelled), counts->phases[index]);
     }
     page.column("failed_calls_total", "Calls with any status but success.", rows, &ProcedureCounts::failed);
     page.column("resends_total", "Further copies of calls, and resent DATA packets of Rx calls.", rows,
@@ -147,7 +150,7 @@ void add_peers(Page& page, const Counters& counters) {
     Rows<PeerCounts> rows;
     for (const auto& [address, counts] : counters.peers)
         rows.emplace_back(labels({{"peer", to_string(address)}}), &counts);
-    rows.emplace_back(labels({{"peer", other_name}}), &*counters.other_peers);
+    rows.emplace_back(labels({{"peer", report::other_name}}), &*counters.other_peers);
     page.column("peer_calls_total", "Calls served, by client.", rows, &PeerCounts::calls);
     page.column("peer_call_seconds_total", "Time of those calls.", rows, &PeerCounts::time);
     page.column("peer_failed_calls_total", "Those with any status but success.", rows, &PeerCounts::failed);
@@ -157,13 +160,13 @@ void add_peers(Page& page, const Counters& counters) {
 }
 
 void add_transport(Page& page, const Metrics& metrics) {
-    const Counters& counters = metrics.counters;
-    page.single("duplicate_replies_total", "Further replies to one call.", counters.duplicate_replies);
+    const report::Resends& resends = metrics.counters.resends;
+    page.single("duplicate_replies_total", "Further replies to one call.", resends.duplicate_replies);
     page.single("tcp_retransmits_total", "TCP segments that the targets sent again.",
-                counters.tcp_retransmits);
+                resends.transport.tcp_retransmits);
     page.begin("rx_resends_total", "Rx DATA packets that were sent again.");
-    page.sample(labels({{"direction", "sent"}}), counters.rx_resends_sent);
-    page.sample(labels({{"direction", "received"}}), counters.rx_resends_received);
+    page.sample(labels({{"direction", "sent"}}), resends.transport.rx_sent);
+    page.sample(labels({{"direction", "received"}}), resends.transport.rx_received);
     page.single("socket_drops_total", "Datagrams dropped at the targets' sockets.", metrics.socket_drops);
     page.single("socket_unread_bytes", "Bytes that the targets have yet to read.", metrics.unread_bytes);
     page.single("socket_unsent_bytes", "Bytes not yet sent or acknowledged.", metrics.unsent_bytes);
@@ -199,9 +202,8 @@ void add_tracer(Page& page, const Metrics& metrics, Time now) {
     page.single("lost_events_total", "Events lost before the tracer could read them.",
                 metrics.missed[Miss::lost_events]);
     page.begin("missed_total", "What the tracer did not see, by its key under quality in a report.");
-    for (std::size_t index = 0; index < miss_descriptions.size(); ++index)
-        page.sample(labels({{"what", miss_descriptions[index].key}}),
-                    metrics.missed[static_cast<Miss>(index)]);
+    for (const auto& [miss, count] : metrics.missed.described())
+        page.sample(labels({{"what", miss.key}}), count);
     page.single("lag_seconds", "How far these metrics are behind the present.", now - metrics.as_of);
     page.single("start_time_seconds", "When tracing began, in Unix time.",
                 metrics.started.time_since_epoch());
@@ -223,4 +225,4 @@ std::string exposition(const Metrics& metrics, Time now) {
     return std::move(page.text);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

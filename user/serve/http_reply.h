@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 /// Many connections can be sending the same one.
 using SharedText = std::shared_ptr<const std::string>;
@@ -24,4 +24,4 @@ inline constexpr std::size_t most_request_bytes = 8192;
 /// The answer to the bytes that a client has sent so far. Empty if more are needed.
 std::optional<HttpReply> reply_to(std::string_view request, const MetricsSource& metrics);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

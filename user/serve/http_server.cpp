@@ -1,116 +1,182 @@
 #include "serve/http_server.h"
 
-#include <poll.h>
-#include <sys/socket.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <set>
-#include <vector>
+#include <thread>
 
-#include "source/live/clock.h"
+#include "base/clock.h"
+#include "base/failure.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 namespace {
 
-bool is_transient(int error) {
-    return error == EAGAIN || error == EINTR;
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+std::string joined(const std::string& host, std::uint16_t port) {
+    return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port);
+}
+
+Failure cannot_listen(const ListenAddress& address, const error_code& error) {
+    std::string hint =
+        fmt::format("give --listen an address of this machine, or :{} for all of them", address.port);
+    if (error == asio::error::address_in_use)
+        hint = fmt::format("see what has it with: ss -ltnp 'sport = :{}'; or choose another with --listen",
+                           address.port);
+    if (error == asio::error::access_denied)
+        hint = "a port below 1024 needs CAP_NET_BIND_SERVICE; choose another with --listen";
+    return {fmt::format("cannot listen on {}: {}", joined(address.host, address.port), error.message()),
+            hint};
+}
+
+tcp::acceptor listen_on(asio::io_context& context, const ListenAddress& address) {
+    error_code error;
+    std::vector<tcp::endpoint> endpoints;
+    // IPv4 alone is for a kernel without IPv6.
+    if (address.host.empty()) {
+        endpoints = {{tcp::v6(), address.port}, {tcp::v4(), address.port}};
+    } else {
+        const auto found = tcp::resolver(context).resolve(address.host, std::to_string(address.port),
+                                                          tcp::resolver::numeric_service, error);
+        endpoints.assign(found.begin(), found.end());
+    }
+    for (const tcp::endpoint& endpoint : endpoints) {
+        try {
+            tcp::acceptor acceptor(context, endpoint.protocol());
+            // For a quick restart. SO_REUSEPORT would let two instances share the port, and split the
+            // scrapes.
+            acceptor.set_option(tcp::acceptor::reuse_address(true));
+            if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
+            acceptor.bind(endpoint);
+            acceptor.listen();
+            return acceptor;
+        } catch (const boost::system::system_error& failure) {
+            error = failure.code();
+            if (error == asio::error::address_in_use) break;
+        }
+    }
+    throw cannot_listen(address, error);
 }
 
 }  // namespace
 
-HttpServer::HttpServer(const ListenAddress& address, MetricsSource metrics)
-    : listener_(listen_on(address)), metrics_(std::move(metrics)), thread_([this] { run(); }) {}
+class HttpServer::Implementation {
+  public:
+    Implementation(const ListenAddress& address, MetricsSource metrics)
+        : acceptor_(listen_on(context_, address)),
+          bound_(acceptor_.local_endpoint()),
+          metrics_(std::move(metrics)) {
+        accept();
+        thread_ = std::jthread([this] { context_.run(); });
+    }
+    ~Implementation() { context_.stop(); }
 
-// The listener then reports a hang-up, which ends the thread.
-HttpServer::~HttpServer() {
-    shutdown(listener_.socket.descriptor(), SHUT_RDWR);
-    thread_.join();
-}
+    [[nodiscard]] std::string address() const { return joined(bound_.address().to_string(), bound_.port()); }
 
-void HttpServer::run() {
-    constexpr int deadline_check_ms = 1000;
-    std::vector<pollfd> sockets;
-    for (;;) {
-        sockets.assign(1, {.fd = listener_.socket.descriptor(), .events = POLLIN});
-        for (const Connection& connection : connections_) {
-            const short events = connection.reply ? POLLOUT : POLLIN;
-            sockets.push_back({.fd = connection.socket.descriptor(), .events = events});
-        }
-        poll(sockets.data(), sockets.size(), connections_.empty() ? -1 : deadline_check_ms);
-        if ((sockets.front().revents & POLLHUP) != 0) return;
+  private:
+    struct Connection {
+        tcp::socket socket;
+        asio::steady_timer deadline;
+        Time last_active = monotonic_now();
+        std::array<char, most_request_bytes> request{};
+        std::size_t received = 0;
+        std::optional<HttpReply> reply;
+        bool answered = false;  ///< It only remains for the client to close.
+    };
+    using Handle = std::shared_ptr<Connection>;
 
-        const Time now = monotonic_now();
-        auto polled = sockets.begin();
-        for (auto connection = connections_.begin(); connection != connections_.end();) {
-            const bool is_ready = (++polled)->revents != 0;
-            if (is_ready) connection->last_active = now;
-            const bool stays = now < connection->deadline && (!is_ready || advance(*connection));
-            connection = stays ? std::next(connection) : connections_.erase(connection);
-        }
-        // One for each round, so that a burst cannot displace a connection before it has been looked at.
-        if (sockets.front().revents != 0) accept_one(now);
+    void accept() {
+        acceptor_.async_accept([this](const error_code& error, tcp::socket socket) {
+            if (error) {
+                // Out of descriptors or memory, the next attempt would fail at once, and this would spin.
+                retry_.expires_after(std::chrono::milliseconds(100));
+                return retry_.async_wait([this](const error_code& /*error*/) { accept(); });
+            }
+            const Handle connection = connections_.emplace_back(std::make_shared<Connection>(
+                Connection{std::move(socket), asio::steady_timer(context_, timeout)}));
+            connection->deadline.async_wait(
+                [this, connection](const error_code& /*error*/) { close(connection); });
+            receive(connection);
+            shed_load();
+            accept();
+        });
+    }
+
+    void receive(const Handle& connection) {
+        const auto room = asio::buffer(connection->request) + connection->received;
+        connection->socket.async_read_some(room, [this, connection](const error_code& error,
+                                                                    std::size_t count) {
+            if (error || count == 0) return close(connection);
+            connection->last_active = monotonic_now();
+            connection->received += count;
+            if (!connection->answered)
+                connection->reply = reply_to({connection->request.data(), connection->received}, metrics_);
+            connection->reply ? send(connection) : receive(connection);
+        });
+    }
+
+    void send(const Handle& connection) {
+        const auto& [head, body] = *connection->reply;
+        const std::array parts{asio::buffer(head), body ? asio::buffer(*body) : asio::buffer(head, 0)};
+        const auto note_progress = [connection](const error_code& error, std::size_t sent) {
+            connection->last_active = monotonic_now();
+            return asio::transfer_all()(error, sent);
+        };
+        asio::async_write(connection->socket, parts, note_progress,
+                          [this, connection](const error_code& error, std::size_t /*sent*/) {
+                              if (error) return close(connection);
+                              // Closing with bytes unread would reset the connection, and the client could
+                              // lose the reply.
+                              ::shutdown(connection->socket.native_handle(), SHUT_WR);
+                              connection->reply.reset();
+                              connection->received = 0;
+                              connection->answered = true;
+                              receive(connection);
+                          });
         shed_load();
     }
-}
 
-void HttpServer::accept_one(Time now) {
-    const int socket = accept4(listener_.socket.descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (socket >= 0) return connections_.push_back({OpenFile(socket), now + patience, now});
-    // Out of descriptors or memory, the listener stays ready, and this loop would spin.
-    if (!is_transient(errno) && errno != ECONNABORTED && errno != EINVAL)
-        std::this_thread::sleep_for(std::chrono::milliseconds(100));
-}
-
-bool HttpServer::advance(Connection& connection) {
-    return (connection.reply || receive(connection)) && (!connection.reply || transmit(connection));
-}
-
-bool HttpServer::receive(Connection& connection) {
-    std::array<char, most_request_bytes> bytes{};
-    std::string& request = connection.request;
-    const ssize_t count =
-        recv(connection.socket.descriptor(), bytes.data(), bytes.size() - request.size(), 0);
-    if (count <= 0) return count < 0 && is_transient(errno);
-    request.append(bytes.data(), count);
-    if (connection.answered) return request.size() < most_request_bytes;
-    connection.reply = reply_to(request, metrics_);
-    return true;
-}
-
-bool HttpServer::transmit(Connection& connection) {
-    const auto& [head, body] = *connection.reply;
-    const int socket = connection.socket.descriptor();
-    const std::size_t total = head.size() + (body ? body->size() : 0);
-    while (connection.sent < total) {
-        const std::string_view rest = connection.sent < head.size()
-                                          ? std::string_view(head).substr(connection.sent)
-                                          : std::string_view(*body).substr(connection.sent - head.size());
-        const ssize_t count = send(socket, rest.data(), rest.size(), MSG_NOSIGNAL);
-        if (count < 0) return is_transient(errno);
-        connection.sent += count;
+    // Its handlers then run with an error, and let go of it.
+    void close(const Handle& connection) {
+        connection->socket = tcp::socket(context_);
+        connection->deadline.cancel();
+        std::erase(connections_, Handle(connection));
     }
-    // Closing with bytes unread would reset the connection, and the client could lose the reply.
-    shutdown(socket, SHUT_WR);
-    connection.reply.reset();
-    connection.request.clear();
-    connection.answered = true;
-    return true;
-}
 
-void HttpServer::shed_load() {
-    const auto is_overloaded = [&] {
+    [[nodiscard]] bool is_overloaded() const {
         std::set<const std::string*> pages;
         std::size_t bytes = 0;
-        for (const Connection& connection : connections_) {
-            const std::string* page = connection.reply ? connection.reply->body.get() : nullptr;
+        for (const Handle& connection : connections_) {
+            const std::string* page = connection->reply ? connection->reply->body.get() : nullptr;
             if (page != nullptr && pages.insert(page).second) bytes += page->size();
         }
         return connections_.size() > most_connections || (pages.size() > 1 && bytes > most_pinned_bytes);
-    };
-    while (is_overloaded())
-        connections_.erase(std::ranges::min_element(connections_, {}, &Connection::last_active));
-}
+    }
 
-}  // namespace rpcscope
+    void shed_load() {
+        while (is_overloaded()) close(*std::ranges::min_element(connections_, {}, &Connection::last_active));
+    }
+
+    asio::io_context context_{1};
+    tcp::acceptor acceptor_;
+    tcp::endpoint bound_;
+    asio::steady_timer retry_{context_};
+    MetricsSource metrics_;
+    std::vector<Handle> connections_;
+    std::jthread thread_;
+};
+
+HttpServer::HttpServer(const ListenAddress& address, MetricsSource metrics)
+    : implementation_(std::make_unique<Implementation>(address, std::move(metrics))),
+      address_(implementation_->address()) {}
+
+HttpServer::~HttpServer() = default;
+
+}  // namespace rpcscope::serve

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <list>
-#include <thread>
+#include <memory>
+#include <string>
 
 #include "serve/http_reply.h"
-#include "serve/listener.h"
+#include "serve/settings.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 /// Answers scrapes from one thread of its own, which waits for no client. A connection carries one request.
 class HttpServer {
@@ -14,7 +14,7 @@ class HttpServer {
     /// One more displaces the connection that has been silent longest.
     static constexpr std::size_t most_connections = 64;
     /// For the request and the reply together.
-    static constexpr Duration patience = std::chrono::seconds(30);
+    static constexpr Duration timeout = std::chrono::seconds(30);
     /// Replies can be of different moments, so each client that does not read can pin a page of its own.
     static constexpr std::size_t most_pinned_bytes = std::size_t{32} << 20;
 
@@ -22,31 +22,13 @@ class HttpServer {
     HttpServer(const ListenAddress& address, MetricsSource metrics);
     ~HttpServer();
 
-    [[nodiscard]] const std::string& address() const { return listener_.address; }
+    /// As it was bound: "127.0.0.1:9749", "[::1]:9749".
+    [[nodiscard]] const std::string& address() const { return address_; }
 
   private:
-    struct Connection {
-        OpenFile socket;
-        Time deadline;
-        Time last_active;
-        std::string request;
-        std::optional<HttpReply> reply;
-        std::size_t sent = 0;
-        bool answered = false;  ///< It only remains for the client to close.
-    };
-
-    void run();
-    void accept_one(Time now);
-    /// Each returns false once the connection is finished with.
-    bool advance(Connection& connection);
-    bool receive(Connection& connection);
-    static bool transmit(Connection& connection);
-    void shed_load();
-
-    Listener listener_;
-    MetricsSource metrics_;
-    std::list<Connection> connections_;
-    std::jthread thread_;
+    class Implementation;
+    std::unique_ptr<Implementation> implementation_;
+    std::string address_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

@@ -1,68 +1,68 @@
 #include "serve/monitor.h"
 
+#include "report/diagnose/findings.h"
 #include "report/figures.h"
 #include "serve/exposition.h"
 #include "serve/flight/flight_recorder.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 Monitor::Monitor(std::size_t most_peers, FlightRecorder* recorder)
-    : counter_(most_peers), recorder_(recorder) {}
+    : counter_(most_peers), recorder_(recorder) {
+    if (recorder_ != nullptr) correlator_.enable_checkpoints();
+    // Each id has a series from the start, so that a healthy server shows zeros.
+    for (const char* id : report::all_finding_ids) findings_shown_until_[id] = Time::min();
+}
 
 void Monitor::on_event(const Event& event) {
     if (const auto* named = std::get_if<ProcessNamed>(&event)) note_process(*named);
     if (const auto* exited = std::get_if<ProcessExited>(&event)) running_.erase(exited->pid);
-    if (recorder_ != nullptr) recorder_->on_event(event);
+    if (recorder_ != nullptr) recorder_->on_event(event, correlator_);
     correlator_.on_event(event);
 }
 
 void Monitor::note_process(const ProcessNamed& named) {
     const bool has_room = process_names_.size() < most_process_names || process_names_.contains(named.name);
-    running_[named.pid] = process_names_.try_emplace(has_room ? named.name : other_name).first->first;
+    running_[named.pid] = process_names_.try_emplace(has_room ? named.name : report::other_name).first->first;
 }
 
-void Monitor::on_call(const Call& call) {
+void Monitor::on_call(const correlate::Call& call) {
     counter_.on_call(call);
-    findings_.on_call(call);
     if (recorder_ != nullptr) recorder_->on_call(call);
 }
 
-void Monitor::on_lock_wait(const LockWait& wait) {
-    counter_.on_lock_wait(wait);
-    findings_.on_lock_wait(wait);
-}
-
-void Monitor::on_incident(const Incident& incident) {
-    counter_.on_incident(incident);
-    findings_.on_incident(incident);
-}
-
-void Monitor::survey(Duration wall_offset) {
-    const Glance glance = correlator_.glance(most_open_calls);
-    findings_.review(glance);
-    if (recorder_ != nullptr) recorder_->survey(glance, wall_offset);
-    auto metrics = std::make_shared<const Metrics>(metrics_at(glance));
+void Monitor::publish(Duration wall_offset) {
+    const correlate::Snapshot snapshot = correlator_.snapshot(most_open_calls);
+    if (counter_.period().length(snapshot.facts) >= finding_period) {
+        for (const std::string& id :
+             counter_.end_period(snapshot.facts).report_at(snapshot).report.finding_ids())
+            findings_shown_until_[id] = snapshot.now + finding_memory;
+    }
+    if (recorder_ != nullptr) recorder_->review(correlator_, snapshot, wall_offset);
+    auto metrics = std::make_shared<const Metrics>(metrics_at(snapshot));
     const std::lock_guard lock(mutex_);
     published_.swap(metrics);
 }
 
-Metrics Monitor::metrics_at(const Glance& glance) const {
-    const TraceFacts& facts = glance.facts;
-    Metrics metrics{.as_of = glance.now,
+Metrics Monitor::metrics_at(const correlate::Snapshot& snapshot) const {
+    const correlate::TraceFacts& facts = snapshot.facts;
+    Metrics metrics{.as_of = snapshot.now,
                     .started = facts.start.wall_time,
                     .counters = counter_.counters(),
                     .missed = facts.missed,
                     .socket_drops = facts.socket_drops,
                     .targets_up = running_.size(),
                     .processes_by_name = process_names_,
-                    .calls_in_flight = glance.open_calls_total,
-                    .findings = findings_.current(glance.now)};
+                    .calls_in_flight = snapshot.open_calls_total};
+    for (const auto& [id, until] : findings_shown_until_) metrics.findings[id] = snapshot.now < until;
     for (const auto& [pid, name] : running_) ++metrics.processes_by_name[name];
-    if (!glance.open_calls.empty()) metrics.oldest_call_age = glance.open_calls.front().total();
-    for (const Phase phase :
-         {Phase::receive, Phase::lock, Phase::io, Phase::downstream, Phase::wait, Phase::send})
+    if (!snapshot.open_calls.empty()) metrics.oldest_call_age = snapshot.open_calls.front().total();
+    for (const correlate::Phase phase :
+         {correlate::Phase::receive, correlate::Phase::lock, correlate::Phase::io,
+          correlate::Phase::downstream, correlate::Phase::wait, correlate::Phase::send})
         metrics.blocked_threads[phase] = 0;
-    for (const BlockedThread& thread : facts.blocked_threads) ++metrics.blocked_threads[thread.wait.phase];
+    for (const correlate::BlockedThread& thread : facts.blocked_threads)
+        ++metrics.blocked_threads[thread.wait.phase];
     for (const SocketState& socket : facts.sockets) {
         if (socket.listening) continue;
         metrics.unread_bytes += socket.unread_bytes;
@@ -77,7 +77,7 @@ SharedText Monitor::page(Time now) {
     std::shared_ptr<const Metrics> latest = published_;
     lock.unlock();
     // However often it is asked for, a page is rendered a few times a second. Its lag must not freeze.
-    if (latest && (latest != rendered_ || now - rendered_at_ >= survey_interval)) {
+    if (latest && (latest != rendered_ || now - rendered_at_ >= publish_interval)) {
         page_ = std::make_shared<const std::string>(exposition(*latest, now));
         rendered_ = std::move(latest);
         rendered_at_ = now;
@@ -85,4 +85,4 @@ SharedText Monitor::page(Time now) {
     return page_;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

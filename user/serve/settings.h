@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-#include "events/time.h"
+#include "base/time.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 struct ListenAddress {
     std::string host = "127.0.0.1";  ///< Empty for every address of both families.
@@ -20,4 +20,4 @@ struct CaptureSettings {
     std::uint64_t quota_bytes = std::uint64_t{512} << 20;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

@@ -15,9 +15,9 @@
 #include <string_view>
 #include <vector>
 
-#include "events/failure.h"
+#include "base/failure.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
@@ -269,4 +269,4 @@ void InputStream::watch(std::function<void(std::uint64_t)> on_read) {
     reader_->watch(std::move(on_read));
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// The contents of a file or of standard input, with gzip, bzip2 or zstd undone whatever the file is called.
 /// A file that cannot be read, and compressed data that is corrupt, throw Failure.
@@ -39,4 +39,4 @@ class InputStream {
     std::unique_ptr<Reader> reader_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

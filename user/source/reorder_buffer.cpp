@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 namespace {
 
@@ -73,4 +73,4 @@ void ReorderBuffer::release_oldest() {
     is_taken_[entry.slot] = false;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

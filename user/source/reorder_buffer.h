@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/sliding_vector.h"
 #include "events/event.h"
-#include "events/sliding_vector.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Puts events that come nearly in order into order. Events of equal time keep the order they came in.
 class ReorderBuffer {
@@ -38,4 +38,4 @@ class ReorderBuffer {
     std::uint64_t late_ = 0;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,29 +1,30 @@
 #include "source/rpc_decoder.h"
 
-#include "events/hash.h"
+#include "base/hash.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 constexpr std::uint32_t nfs_program = 100003;
 
 std::uint64_t context_key(const Flow& flow, std::uint32_t xid, bool call_is_inbound) {
-    return StableHash().add(flow.socket).add(flow.peer).add(xid, call_is_inbound ? 1 : 0).value();
+    return stable_hash(flow.socket, flow.peer, xid, call_is_inbound);
 }
 
 }  // namespace
 
 bool RpcDecoder::decode(std::span<const std::uint8_t> head, RpcMessage& message) {
-    const auto preamble = oncrpc::decode_preamble(head);
+    const auto preamble = protocol::oncrpc::decode_preamble(head);
     if (!preamble) return false;
-    return preamble->type == oncrpc::MessageType::call ? decode_call(head, message)
-                                                       : decode_reply(head, preamble->xid, message);
+    return preamble->type == protocol::oncrpc::MessageType::call ? decode_call(head, message)
+                                                                 : decode_reply(head, preamble->xid, message);
 }
 
 bool RpcDecoder::decode_call(std::span<const std::uint8_t> head, RpcMessage& message) {
     const Transfer& transfer = message.transfer;
     const Direction* forward = nfs4_connections_.find(transfer.flow.socket);
-    const auto call = oncrpc::decode_call(head, forward != nullptr && *forward != transfer.direction);
+    const auto call =
+        protocol::oncrpc::decode_call(head, forward != nullptr && *forward != transfer.direction);
     if (!call) return false;
     if (forward == nullptr && transfer.flow.transport == Transport::tcp &&
         call->procedure.program == nfs_program && call->procedure.version == 4) {
@@ -42,7 +43,7 @@ bool RpcDecoder::decode_reply(std::span<const std::uint8_t> head, std::uint32_t 
     const std::uint64_t key = context_key(transfer.flow, xid, transfer.direction == Direction::outbound);
     OpenCall* open = open_calls_.find(key);
     const auto reply =
-        oncrpc::decode_reply(head, open != nullptr ? std::optional(open->context) : std::nullopt);
+        protocol::oncrpc::decode_reply(head, open != nullptr ? std::optional(open->context) : std::nullopt);
     if (!reply) return false;
     if (open != nullptr && message.progress != RpcMessage::Progress::begun && open->copies-- <= 1)
         open_calls_.erase(key);
@@ -50,4 +51,4 @@ bool RpcDecoder::decode_reply(std::span<const std::uint8_t> head, std::uint32_t 
     return true;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

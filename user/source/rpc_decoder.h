@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <span>
 
-#include "events/recent_map.h"
+#include "base/bounded_cache.h"
 #include "events/traffic.h"
-#include "protocol/oncrpc.h"
+#include "protocol/oncrpc/oncrpc.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Decodes ONC RPC messages, and remembers of each call what is needed to read its reply.
 class RpcDecoder {
@@ -17,16 +17,16 @@ class RpcDecoder {
 
   private:
     struct OpenCall {
-        oncrpc::ReplyContext context;
+        protocol::oncrpc::ReplyContext context;
         std::uint32_t copies = 0;  ///< Each may get a reply of its own.
     };
 
     bool decode_call(std::span<const std::uint8_t> head, RpcMessage& message);
     bool decode_reply(std::span<const std::uint8_t> head, std::uint32_t xid, RpcMessage& message);
 
-    RecentMap<std::uint64_t, OpenCall> open_calls_{112 * 1024};
+    BoundedCache<std::uint64_t, OpenCall> open_calls_{112 * 1024};
     /// Which way NFSv4 calls run on a connection. Calls the other way are its back channel.
-    RecentMap<SocketId, Direction> nfs4_connections_{14 * 1024};
+    BoundedCache<SocketId, Direction> nfs4_connections_{14 * 1024};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,22 +1,23 @@
 #include "source/rx_decoder.h"
 
-#include "protocol/rx.h"
+#include "protocol/rx/rx.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 std::optional<RxMessage> decode_rx_message(std::span<const std::uint8_t> head, std::uint8_t last_jumbo_flags,
                                            const Transfer& transfer) {
     const Flow& flow = transfer.flow;
     const bool inbound = transfer.direction == Direction::inbound;
-    const auto packet = rx::decode({.head = head,
-                                    .length = static_cast<std::uint32_t>(transfer.bytes),
-                                    .last_jumbo_flags = last_jumbo_flags,
-                                    .source_port = inbound ? flow.peer.port : flow.local.port,
-                                    .destination_port = inbound ? flow.local.port : flow.peer.port});
+    const auto packet =
+        protocol::rx::decode({.head = head,
+                              .length = static_cast<std::uint32_t>(transfer.bytes),
+                              .last_jumbo_flags = last_jumbo_flags,
+                              .source_port = inbound ? flow.peer.port : flow.local.port,
+                              .destination_port = inbound ? flow.local.port : flow.peer.port});
     if (!packet) return std::nullopt;
     const auto* data = std::get_if<RxData>(&packet->body);
     return RxMessage{transfer.place_in_stream(), transfer, *packet,
-                     data != nullptr && rx::is_known_service(data->procedure.program)};
+                     data != nullptr && protocol::rx::is_known_service(data->procedure.program)};
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

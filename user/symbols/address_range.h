@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 struct AddressRange {
     std::uint64_t start = 0;
@@ -37,4 +37,4 @@ const Range* find_range(const std::vector<Range>& ranges, std::uint64_t address)
     return find_overlap(ranges, address, address + 1);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <fstream>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr std::size_t max_code_regions = 4096;
@@ -128,4 +128,4 @@ bool AddressSpace::reread_if_due() {
     return true;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -9,7 +9,7 @@
 #include "symbols/mapping.h"
 #include "symbols/module_store.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// A range of a process's memory that holds code, or a segment of a module.
 struct Region {
@@ -65,4 +65,4 @@ class AddressSpace {
     bool exited_ = false;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

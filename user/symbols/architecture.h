@@ -5,7 +5,7 @@
 #include <cstdint>
 
 /// All that unwinding needs to know about the processor. Register numbers are DWARF's, from each ABI.
-namespace rpcscope::architecture {
+namespace rpcscope::symbols::architecture {
 
 #if defined(__x86_64__)
 
@@ -38,4 +38,4 @@ inline std::uint64_t strip_authentication(std::uint64_t address) {
 #error "rpcscope supports x86-64 and arm64"
 #endif
 
-}  // namespace rpcscope::architecture
+}  // namespace rpcscope::symbols::architecture

@@ -6,12 +6,11 @@
 #include <array>
 #include <cstdlib>
 #include <span>
-#include <utility>
 
 #include "symbols/architecture.h"
 #include "symbols/function_ranges.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 using Base = Recipe::Base;
@@ -130,4 +129,4 @@ std::optional<std::uint64_t> CallFrames::function_start(std::uint64_t address) {
     return function != nullptr ? std::optional(function->start) : std::nullopt;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

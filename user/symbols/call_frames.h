@@ -11,7 +11,7 @@
 #include "symbols/elf_file.h"
 #include "symbols/frame_rule.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 enum class FrameSection : std::uint8_t { eh_frame, debug_frame };
 
@@ -32,4 +32,4 @@ class CallFrames {
     std::optional<std::vector<AddressRange>> functions_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -8,7 +8,7 @@
 
 #include "symbols/debuginfod.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr std::string_view system_directory = "/usr/lib/debug";
@@ -102,4 +102,4 @@ std::unique_ptr<ElfFile> DebugFiles::download(const std::string& build_id) const
     return describes(file.get(), build_id) ? std::move(file) : nullptr;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

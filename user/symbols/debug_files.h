@@ -10,7 +10,7 @@
 #include "symbols/elf_file.h"
 #include "symbols/symbolizer.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// Finds separate debug files. One is returned only if it has a symbol table and belongs to the very build.
 class DebugFiles {
@@ -36,4 +36,4 @@ class DebugFiles {
     std::optional<absl::flat_hash_map<std::string, std::string>> index_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

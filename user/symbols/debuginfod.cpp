@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <memory>
 
-#include "events/failure.h"
+#include "base/failure.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 // From <elfutils/debuginfod.h>, which the build then does not need.
@@ -50,4 +50,4 @@ std::optional<OpenFile> download_debug_file(const std::string& build_id) {
     return OpenFile(descriptor);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "symbols/open_file.h"
+#include "base/open_file.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// Throws Failure unless libdebuginfod is installed and has a server to ask.
 void require_debuginfod();
@@ -14,4 +14,4 @@ void require_debuginfod();
 /// that library is not installed.
 std::optional<OpenFile> download_debug_file(const std::string& build_id);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

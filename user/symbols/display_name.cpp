@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -64,4 +64,4 @@ std::string display_name(std::string_view symbol) {
     return std::string(without_return_type(without_parameters(demangled.get())));
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// "pthread_cond_wait" for "pthread_cond_wait@@GLIBC_2.3.2".
 std::string_view without_version(std::string_view symbol);
@@ -11,4 +11,4 @@ std::string_view without_version(std::string_view symbol);
 /// A symbol as its author wrote it: demangled, with no version, clone suffix, return type or parameters.
 std::string display_name(std::string_view symbol);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

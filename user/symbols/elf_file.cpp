@@ -9,7 +9,7 @@
 
 #include "symbols/architecture.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr std::size_t max_decompressed_bytes = std::size_t{128} << 20;
@@ -113,4 +113,4 @@ std::unique_ptr<ElfFile> ElfFile::mini_debug_info() const {
     return data != nullptr ? from_memory(decompress_xz(*data)) : nullptr;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

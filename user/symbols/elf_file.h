@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "symbols/open_file.h"
+#include "base/open_file.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// A libelf handle with the file or memory behind it. The factories give null for anything but ELF.
 class ElfFile {
@@ -42,4 +42,4 @@ class ElfFile {
     std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// How to get one of the caller's values: `base + offset`, or the word stored at that address.
 struct Recipe {
@@ -23,4 +23,4 @@ struct FrameRule {
     bool signal = false;     ///< The "caller" was interrupted, so its address does not follow a call.
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -10,7 +10,7 @@
 
 // The encodings are those of the Linux Standard Base, "Exception Frames".
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr std::uint8_t format_mask = 0x0f;
@@ -90,4 +90,4 @@ std::vector<AddressRange> read_function_ranges(const ElfFile& file, bool from_eh
     return ranges;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

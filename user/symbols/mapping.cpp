@@ -4,7 +4,7 @@
 #include <sstream>
 #include <string_view>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 std::optional<Mapping> parse_line(const std::string& line) {
@@ -34,4 +34,4 @@ std::vector<Mapping> parse_mappings(std::istream& text) {
     return mappings;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// A range of a process's memory, and the file behind it.
 struct Mapping {
@@ -20,4 +20,4 @@ struct Mapping {
 /// Parses the text of /proc/PID/maps. A malformed line is left out.
 std::vector<Mapping> parse_mappings(std::istream& text);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -6,7 +6,7 @@
 
 #include "symbols/display_name.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 ModuleFile::ModuleFile(std::unique_ptr<ElfFile> elf, std::string path, std::shared_ptr<const OpenFile> root,
                        DebugFiles& debug_files)
@@ -78,4 +78,4 @@ std::string ModuleFile::name_by_address(std::uint64_t address) const {
     return fmt::format("{}+{:#x}", path_.substr(path_.rfind('/') + 1), address);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -13,7 +13,7 @@
 #include "symbols/mapping.h"
 #include "symbols/symbol_table.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// An executable or library, parsed as far as it is asked about. Addresses are those of the ELF file.
 class ModuleFile {
@@ -52,4 +52,4 @@ class ModuleFile {
     ModuleRef description_;  ///< Set together with `symbols_`.
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

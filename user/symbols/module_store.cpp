@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <limits>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr const char* vdso_path = "[vdso]";
@@ -82,4 +82,4 @@ std::shared_ptr<const OpenFile> ModuleStore::root_of(std::uint32_t pid) {
     return root;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -10,7 +10,7 @@
 #include "symbols/mapping.h"
 #include "symbols/module_file.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// Opens the files behind mappings. Processes share a file, which closes when the last lets go of it.
 class ModuleStore {
@@ -34,4 +34,4 @@ class ModuleStore {
     std::weak_ptr<const OpenFile> last_root_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -5,16 +5,15 @@
 #include <optional>
 #include <string>
 
-#include "events/stack.h"
-#include "symbols/symbolizer.h"
+#include "base/bounded_cache.h"
+#include "symbols/module_file.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// Names addresses from debug files alone, for a recording that is read where its process never ran.
 class OfflineSymbols {
   public:
-    explicit OfflineSymbols(const SymbolSettings& settings);
-    ~OfflineSymbols();
+    explicit OfflineSymbols(const SymbolSettings& settings) : debug_files_(settings) {}
     OfflineSymbols(const OfflineSymbols&) = delete;
     OfflineSymbols& operator=(const OfflineSymbols&) = delete;
 
@@ -25,8 +24,11 @@ class OfflineSymbols {
     Stack name_frames(Stack stack);
 
   private:
-    class Implementation;
-    std::unique_ptr<Implementation> implementation_;
+    /// Null if the build has no debug file here, or that has no symbol at `address`.
+    ModuleFile* file_naming(const std::string& build_id, std::uint64_t address);
+
+    DebugFiles debug_files_;
+    BoundedCache<std::string, std::unique_ptr<ModuleFile>> files_{128};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

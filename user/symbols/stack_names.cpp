@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 StackRef StackNames::name(AddressSpace& space, const Backtrace& backtrace) {
     const std::size_t hash = absl::HashOf(backtrace.addresses, backtrace.complete);
@@ -39,4 +39,4 @@ StackRef StackNames::intern(Stack stack) {
     return by_functions_.insert(std::move(key), std::make_shared<const Stack>(std::move(stack)));
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -4,12 +4,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/bounded_cache.h"
 #include "events/stack.h"
 #include "symbols/address_space.h"
-#include "symbols/bounded_cache.h"
 #include "symbols/unwinder.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// Turns backtraces into named stacks, with one object for all that pass through the same functions.
 class StackNames {
@@ -18,10 +18,6 @@ class StackNames {
 
     StackRef name(AddressSpace& space, const Backtrace& backtrace);
 
-    [[nodiscard]] std::uint64_t cache_resets() const {
-        return by_addresses_.resets() + by_functions_.resets();
-    }
-
   private:
     struct Named {
         Backtrace backtrace;  ///< Kept so that a collision of hashes cannot give a wrong stack.
@@ -29,7 +25,7 @@ class StackNames {
     };
     using Functions = std::vector<std::pair<const Module*, std::uint64_t>>;
 
-    static constexpr std::size_t max_stacks = 14'000;
+    static constexpr std::size_t max_stacks = 7'000;
 
     StackRef intern(Stack stack);
 
@@ -39,4 +35,4 @@ class StackNames {
     BoundedCache<std::pair<Functions, bool>, StackRef> by_functions_{max_stacks};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

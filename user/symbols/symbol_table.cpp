@@ -6,7 +6,7 @@
 #include "symbols/address_range.h"
 #include "symbols/display_name.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 /// How many symbols nested in a larger one (entry points of assembly code) a search looks past.
@@ -71,4 +71,4 @@ const Symbol* SymbolTable::find(std::uint64_t address) const {
     return nullptr;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

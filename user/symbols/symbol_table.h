@@ -7,7 +7,7 @@
 
 #include "symbols/elf_file.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 struct Symbol {
     std::uint64_t start = 0;
@@ -29,4 +29,4 @@ class SymbolTable {
     std::vector<Symbol> symbols_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

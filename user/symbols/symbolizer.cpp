@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
+#include "base/bounded_cache.h"
 #include "symbols/address_space.h"
-#include "symbols/bounded_cache.h"
 #include "symbols/stack_names.h"
 #include "symbols/unwinder.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr std::size_t max_processes = 1024;
-constexpr std::size_t max_globals = 14'000;
+constexpr std::size_t max_globals = 7'000;
 
 /// The address spaces by process id. When it is full, the one unused for longest makes room.
 class ProcessTable {
@@ -117,10 +117,8 @@ Label Symbolizer::name_global(std::uint32_t pid, std::uint64_t address) {
 
 SymbolOverflows Symbolizer::overflows() const {
     const Implementation& parts = *implementation_;
-    return {
-        .cache_resets = parts.unwinder.cache_resets() + parts.stacks.cache_resets() + parts.globals.resets(),
-        .evicted_processes = parts.processes.evictions(),
-        .dropped_mappings = parts.processes.dropped_mappings()};
+    return {.evicted_processes = parts.processes.evictions(),
+            .dropped_mappings = parts.processes.dropped_mappings()};
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -10,7 +10,7 @@
 #include "events/stack.h"
 #include "symbols/mapping.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// The registers that unwinding starts from.
 struct Registers {
@@ -46,7 +46,6 @@ struct SymbolSettings {
 
 /// How often a bounded table was full.
 struct SymbolOverflows {
-    std::uint64_t cache_resets = 0;  ///< These cost time, and equal stacks may get a second object.
     std::uint64_t evicted_processes = 0;
     std::uint64_t dropped_mappings = 0;
 };
@@ -89,4 +88,4 @@ class Symbolizer {
     std::unique_ptr<Implementation> implementation_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

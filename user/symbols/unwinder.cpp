@@ -4,7 +4,7 @@
 
 #include "symbols/architecture.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 namespace {
 
 constexpr std::size_t max_frames = 256;
@@ -110,4 +110,4 @@ const FrameRule* Unwinder::rule_at(AddressSpace& space, std::uint64_t address) {
     return &rules_.insert({space.version(), address}, rule);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

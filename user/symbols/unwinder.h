@@ -4,12 +4,12 @@
 #include <span>
 #include <utility>
 
+#include "base/bounded_cache.h"
 #include "symbols/address_space.h"
-#include "symbols/bounded_cache.h"
 #include "symbols/frame_rule.h"
 #include "symbols/symbolizer.h"
 
-namespace rpcscope {
+namespace rpcscope::symbols {
 
 /// Walks copies of stacks with cached rules. It stops wherever going on would take a guess.
 class Unwinder {
@@ -20,10 +20,8 @@ class Unwinder {
     /// Null if `address` is not in executable memory. Valid until the next call.
     const FrameRule* rule_at(AddressSpace& space, std::uint64_t address);
 
-    [[nodiscard]] std::uint64_t cache_resets() const { return rules_.resets(); }
-
   private:
-    static constexpr std::size_t max_rules = 100'000;
+    static constexpr std::size_t max_rules = 50'000;
 
     /// By the version of the address space, and the address.
     BoundedCache<std::pair<std::uint64_t, std::uint64_t>, FrameRule> rules_{max_rules};
@@ -35,4 +33,4 @@ inline std::uint64_t caller_instruction(const FrameRule* callee, std::uint64_t r
     return callee != nullptr && callee->signal ? return_address : return_address - 1;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::symbols

@@ -100,8 +100,8 @@ State after_key(State state, Key pressed, const Canvas& canvas) {
     return state;
 }
 
-State after_snapshot(State state, std::shared_ptr<const Snapshot> snapshot) {
-    state.latest = std::move(snapshot);
+State after_period(State state, std::shared_ptr<const report::PeriodReport> period) {
+    state.latest = std::move(period);
     show_latest(state);
     return state;
 }

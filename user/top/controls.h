@@ -7,6 +7,6 @@
 namespace rpcscope::top {
 
 State after_key(State state, Key pressed, const Canvas& canvas);
-State after_snapshot(State state, std::shared_ptr<const Snapshot> snapshot);
+State after_period(State state, std::shared_ptr<const report::PeriodReport> period);
 
 }  // namespace rpcscope::top

@@ -2,54 +2,54 @@
 
 #include <fmt/core.h>
 
+#include "base/units.h"
 #include "output/phase_style.h"
-#include "output/summary_sections.h"
-#include "report/findings/phrases.h"
-#include "report/units.h"
+#include "output/text/summary_sections.h"
+#include "report/diagnose/phrases.h"
 
 namespace rpcscope::top {
 namespace {
 
-using namespace summary;
+using namespace output::summary;
 
 constexpr std::size_t max_sites = 4;
 
-void add_phases(TextPage& page, const PhaseTimes& phases) {
-    std::vector<Phase> present;
-    std::ranges::copy_if(all_phases, std::back_inserter(present),
-                         [&](Phase phase) { return phases[phase] > Duration{}; });
+void add_phases(output::TextPage& page, const correlate::PhaseTimes& phases) {
+    std::vector<correlate::Phase> present;
+    std::ranges::copy_if(correlate::all_phases, std::back_inserter(present),
+                         [&](correlate::Phase phase) { return phases[phase] > Duration{}; });
     if (present.empty()) return;
-    sort_costliest_first(present, [&](Phase phase) { return phases[phase]; });
-    page.breakdown(label("Time"), phases, present, TextPage::Amounts::durations);
+    sort_costliest_first(present, [&](correlate::Phase phase) { return phases[phase]; });
+    page.breakdown(label("Time"), phases, present, output::TextPage::Amounts::durations);
 }
 
 /// Every frame, innermost first.
-void add_stack(TextPage& page, std::string_view word, const StackNames& stack) {
+void add_stack(output::TextPage& page, std::string_view word, const report::StackNames& stack) {
     std::string text;
     for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame)
         text += (text.empty() ? "" : " < ") + *frame;
     if (!text.empty()) page.paragraph(text, label(word));
 }
 
-std::string worker_text(const ThreadRecord& thread, const std::optional<CallLink>& call) {
-    if (!call) return findings::thread_text(thread);
-    return fmt::format("{} from {}, on {}", findings::call_text(*call), call->peer,
-                       findings::thread_text(thread));
+std::string worker_text(const report::ThreadRecord& thread, const std::optional<report::CallLink>& call) {
+    if (!call) return report::findings::thread_text(thread);
+    return fmt::format("{} from {}, on {}", report::findings::call_text(*call), call->peer,
+                       report::findings::thread_text(thread));
 }
 
-std::string wait_text(const WaitRecord& wait) {
+std::string wait_text(const report::WaitRecord& wait) {
     std::string text = fmt::format("{}: {}", duration_text(wait.duration), state_text(wait));
     if (wait.lock) text += " at " + address_text(wait.lock->address);
     if (wait.count > 1) text += fmt::format(", in {} waits", count_text(wait.count));
-    if (wait.phase == Phase::socket_queue) text += ", by the thread that had yet to read the call";
+    if (wait.phase == correlate::Phase::socket_queue) text += ", by the thread that had yet to read the call";
     return text;
 }
 
 /// The chain of holders comes before the stacks, which can fill the screen.
-void add_wait(TextPage& page, std::string_view word, const WaitRecord& wait) {
+void add_wait(output::TextPage& page, std::string_view word, const report::WaitRecord& wait) {
     page.gap();
     page.paragraph(wait_text(wait), label(word));
-    for (const WaitRecord* link = &wait; link != nullptr && link->lock;) {
+    for (const report::WaitRecord* link = &wait; link != nullptr && link->lock;) {
         const auto& holder = link->holder;
         page.paragraph(holder ? worker_text(holder->thread, holder->call) : "not known", label("Held by"));
         if (!holder) break;
@@ -58,14 +58,14 @@ void add_wait(TextPage& page, std::string_view word, const WaitRecord& wait) {
                        label("  Doing"));
     }
     add_stack(page, "Stack", wait.stack);
-    for (const HolderRecord* holder = wait.holder.get(); holder != nullptr;
+    for (const report::HolderRecord* holder = wait.holder.get(); holder != nullptr;
          holder = holder->blocked_in ? holder->blocked_in->holder.get() : nullptr) {
         add_stack(page, holder->released ? "Released" : "Holder's", holder->stack);
     }
 }
 
-void add_figures(TextPage& page, const Snapshot& snapshot, const Figures& figures) {
-    std::vector<std::string> calls = rates_of(snapshot, figures);
+void add_figures(output::TextPage& page, const report::PeriodReport& period, const report::Figures& figures) {
+    std::vector<std::string> calls = rates_of(period, figures);
     calls.push_back(count_text(figures.open) + " in flight");
     add_count(calls, figures.aborted, "aborted", "aborted");
     add_count(calls, figures.unanswered, "unanswered", "unanswered");
@@ -74,7 +74,7 @@ void add_figures(TextPage& page, const Snapshot& snapshot, const Figures& figure
     add_latency(page, figures.latency);
     add_phases(page, figures.phases);
     const auto byte_rate = [&](std::uint64_t bytes) {
-        return bytes_text(static_cast<std::uint64_t>(snapshot.per_second(bytes)));
+        return bytes_text(static_cast<std::uint64_t>(period.per_second(bytes)));
     };
     page.list(label("Bytes"), {byte_rate(figures.request_bytes) + "/s of requests",
                                byte_rate(figures.reply_bytes) + "/s of replies"});
@@ -84,7 +84,7 @@ void add_figures(TextPage& page, const Snapshot& snapshot, const Figures& figure
     if (!statuses.empty()) page.list(label("Status"), statuses);
 }
 
-std::vector<std::string> identity_of(const CallRecord& call) {
+std::vector<std::string> identity_of(const report::CallRecord& call) {
     std::vector<std::string> items{fmt::format("{} {}", name_of(call.transport), call.local)};
     if (call.xid) items.push_back(fmt::format("xid {:#010x}", *call.xid));
     if (call.rx) items.push_back(fmt::format("cid {:#x}, call {}", call.rx->cid, call.rx->call_number));
@@ -96,31 +96,32 @@ std::vector<std::string> identity_of(const CallRecord& call) {
     return items;
 }
 
-std::vector<std::string> progress_of(const CallRecord& call) {
+std::vector<std::string> progress_of(const report::CallRecord& call) {
     const std::string total = duration_text(call.phases.total());
     std::vector<std::string> items{
-        call.open && call.outcome == Outcome::open
+        call.open && call.outcome == correlate::Outcome::open
             ? fmt::format("in flight for {}, now in {}", total, name_of(call.open->phase))
             : fmt::format("{} after {}", name_of(call.outcome), total)};
     if (call.status) items.push_back(*call.status);
-    if (call.open && call.open->thread) items.push_back("on " + findings::thread_text(*call.open->thread));
+    if (call.open && call.open->thread)
+        items.push_back("on " + report::findings::thread_text(*call.open->thread));
     if (call.rx && call.rx->owed_by)
         items.push_back(fmt::format("the {} owes a packet", name_of(*call.rx->owed_by)));
     return items;
 }
 
 struct Details {
-    TextPage& page;
-    const Snapshot& snapshot;
+    output::TextPage& page;
+    const report::PeriodReport& period;
 
-    void operator()(const ProcedureRow* row) const {
+    void operator()(const report::ProcedureRow* row) const {
         page.heading(label_of(row->name));
-        add_figures(page, snapshot, row->figures);
+        add_figures(page, period, row->figures);
     }
 
-    void operator()(const PeerRow* row) const {
+    void operator()(const report::PeerRow* row) const {
         page.heading(row->address);
-        add_figures(page, snapshot, row->figures);
+        add_figures(page, period, row->figures);
         std::vector<std::string> network = resend_notes(*row);
         if (network.empty() && row->round_trips.samples != 0)
             network.push_back("RTT " + duration_text(row->round_trips.mean()));
@@ -128,8 +129,8 @@ struct Details {
         if (!network.empty()) page.list(label("Network"), network);
     }
 
-    void operator()(const LockRow* row) const {
-        const LockFigures& figures = row->figures;
+    void operator()(const report::LockRow* row) const {
+        const report::LockFigures& figures = row->figures;
         page.heading(label_of(*row) + (row->lock ? " at " + address_text(row->lock->address) : ""));
         page.list(label("Waits"), {count_text(figures.waits), duration_text(figures.wait) + " in all",
                                    "up to " + duration_text(figures.max_wait),
@@ -141,8 +142,8 @@ struct Details {
         add_sites("Waiter", row->waiters);
     }
 
-    void add_sites(std::string_view word, const std::vector<LockSite>& sites) const {
-        for (const LockSite& site : first(sites, max_sites)) {
+    void add_sites(std::string_view word, const std::vector<report::LockSite>& sites) const {
+        for (const report::LockSite& site : first(sites, max_sites)) {
             const std::string who =
                 site.thread ? worker_text(*site.thread, site.call) : site.procedure.value_or("outside calls");
             page.gap();
@@ -154,23 +155,23 @@ struct Details {
         add_remainder(page, max_sites, sites.size());
     }
 
-    void operator()(const CallRecord* call) const {
-        page.heading(fmt::format("{} {} {}", label_of(call->name), call->role == Role::client ? "to" : "from",
-                                 call->peer));
+    void operator()(const report::CallRecord* call) const {
+        page.heading(fmt::format("{} {} {}", label_of(call->name),
+                                 call->role == correlate::Role::client ? "to" : "from", call->peer));
         page.list(label("Call"), identity_of(*call));
         if (!call->operations.empty()) page.list(label("Ops"), call->operations);
         page.list(label("State"), progress_of(*call));
         add_phases(page, call->phases);
-        const WaitRecord* current = call->open && call->open->wait ? &*call->open->wait : nullptr;
+        const report::WaitRecord* current = call->open && call->open->wait ? &*call->open->wait : nullptr;
         if (current != nullptr) add_wait(page, "Waiting", *current);
-        for (const WaitRecord& wait : call->waits) {
+        for (const report::WaitRecord& wait : call->waits) {
             const bool is_current =
                 current != nullptr && wait.phase == current->phase && wait.stack == current->stack;
             if (!is_current) add_wait(page, "Waited", wait);
         }
     }
 
-    void operator()(const BlockedThreadRecord* blocked) const {
+    void operator()(const report::BlockedThreadRecord* blocked) const {
         page.heading(worker_text(blocked->thread, blocked->call));
         if (blocked->began_before_trace) page.paragraph("It was already blocked when top started.");
         add_wait(page, "Waiting", blocked->wait);
@@ -179,17 +180,17 @@ struct Details {
 
 }  // namespace
 
-std::vector<std::string> rates_of(const Snapshot& snapshot, const Figures& figures) {
-    return {rate_text(snapshot.per_second(figures.calls - figures.open)) + "/s",
-            rate_text(snapshot.per_second(figures.errors)) + " errors/s"};
+std::vector<std::string> rates_of(const report::PeriodReport& period, const report::Figures& figures) {
+    return {rate_text(period.per_second(figures.calls - figures.open)) + "/s",
+            rate_text(period.per_second(figures.errors)) + " errors/s"};
 }
 
-void add_details(TextPage& page, const Snapshot& snapshot, const Subject& subject) {
-    std::visit(Details{page, snapshot}, subject);
+void add_details(output::TextPage& page, const report::PeriodReport& period, const Subject& subject) {
+    std::visit(Details{page, period}, subject);
 }
 
-void add_findings_page(TextPage& page, const Snapshot& snapshot) {
-    const Report& report = snapshot.report;
+void add_findings_page(output::TextPage& page, const report::PeriodReport& period) {
+    const report::Report& report = period.report;
     if (report.findings.empty()) page.paragraph("No findings.");
     add_findings(page, report);
     add_loss_warning(page, report);
@@ -199,7 +200,7 @@ void add_findings_page(TextPage& page, const Snapshot& snapshot) {
     add_caveats(page, report);
 }
 
-void add_help(TextPage& page) {
+void add_help(output::TextPage& page) {
     constexpr auto keys = std::to_array<std::pair<std::string_view, std::string_view>>({
         {"1-6 Tab Left Right", "Switch view"},
         {"Up Down j k", "Select a row, or scroll; also PgUp, PgDn, Home and End"},
@@ -220,9 +221,9 @@ void add_help(TextPage& page) {
         "TIME, the bars and the findings count the calls in flight too.");
     page.gap();
     std::vector<std::string> letters;
-    letters.reserve(all_phases.size());
-    for (const Phase phase : all_phases)
-        letters.push_back(fmt::format("{} {}", style_of(phase).letter, name_of(phase)));
+    letters.reserve(correlate::all_phases.size());
+    for (const correlate::Phase phase : correlate::all_phases)
+        letters.push_back(fmt::format("{} {}", output::style_of(phase).letter, name_of(phase)));
     page.list(label("Phases"), letters);
 }
 

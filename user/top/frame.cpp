@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "output/safe_text.h"
-#include "output/summary_sections.h"
-#include "report/units.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "output/text/summary_sections.h"
 #include "top/details.h"
 
 namespace rpcscope::top {
 namespace {
 
-using namespace summary;
+using namespace output::summary;
 using Lines = std::vector<std::string>;
 
 // A narrower screen shows the left of these layouts.
@@ -21,7 +21,7 @@ constexpr std::size_t note_lines = 3;
 /// An IPv4 address with its port.
 constexpr std::size_t max_cell_width = 21;
 
-Terminal terminal_of(const Canvas& canvas) {
+output::Terminal terminal_of(const Canvas& canvas) {
     return {std::max(canvas.size.columns, min_layout_columns), canvas.colour};
 }
 
@@ -49,11 +49,11 @@ std::string spread(const std::string& left, const std::string& right, std::size_
     return kept + std::string(less(columns, display_width(kept) + display_width(right)), ' ') + right;
 }
 
-std::string clock_text(const Snapshot& snapshot) {
-    return timestamp_text(snapshot.end()).substr(11, 8) + " UTC";
+std::string clock_text(const report::PeriodReport& period) {
+    return timestamp_text(period.end()).substr(11, 8) + " UTC";
 }
 
-std::string title(const State& state, const Terminal& terminal) {
+std::string title(const State& state, const output::Terminal& terminal) {
     std::string status;
     if (state.latest && state.latest->lost_events_in_all != 0)
         status +=
@@ -67,38 +67,38 @@ std::string title(const State& state, const Terminal& terminal) {
     return spread("rpcscope top: " + state.targets, status, terminal.columns);
 }
 
-Lines totals(const Snapshot& snapshot, const Terminal& terminal) {
-    const Report& report = snapshot.report;
-    std::vector<std::string> calls = rates_of(snapshot, report.totals);
+Lines totals(const report::PeriodReport& period, const output::Terminal& terminal) {
+    const report::Report& report = period.report;
+    std::vector<std::string> calls = rates_of(period, report.totals);
     calls.push_back(fmt::format("{}{} in flight", count_text(report.totals.open),
-                                snapshot.open_calls_left_out != 0 ? "+" : ""));
-    if (const auto oldest = snapshot.oldest_open_call()) calls.push_back("oldest " + duration_text(*oldest));
+                                period.open_calls_left_out != 0 ? "+" : ""));
+    if (const auto oldest = period.oldest_open_call()) calls.push_back("oldest " + duration_text(*oldest));
     add_count(calls, report.totals.resends, "resend");
     add_count(calls, report.resends.transport.tcp_retransmits, "TCP retransmission");
     add_count(calls, report.resends.socket_drops, "datagram dropped", "datagrams dropped");
-    TextPage page(terminal);
+    output::TextPage page(terminal);
     page.list(label("Calls"), calls);
     add_latency(page, report.totals.latency);
-    const PhaseTimes& phases = report.totals.phases;
-    std::vector<Phase> legend = legend_of(report);
-    std::erase_if(legend, [&](Phase phase) { return phases[phase] <= phases.total() / 100; });
+    const correlate::PhaseTimes& phases = report.totals.phases;
+    std::vector<correlate::Phase> legend = legend_of(report);
+    std::erase_if(legend, [&](correlate::Phase phase) { return phases[phase] <= phases.total() / 100; });
     page.breakdown(label("Time"), phases, legend);
     add_filters(page, report);
     return page.lines();
 }
 
 /// As many whole findings as fit, and then the ids of all.
-Lines alerts(const Report& report, const Terminal& terminal, std::size_t room) {
+Lines alerts(const report::Report& report, const output::Terminal& terminal, std::size_t room) {
     std::size_t width = 0;
     std::string ids;
-    for (const Finding& finding : report.findings) {
+    for (const report::Finding& finding : report.findings) {
         width = std::max(width, finding.id.size());
         ids += (ids.empty() ? ": " : ", ") + finding.id;
     }
-    TextPage page(terminal);
+    output::TextPage page(terminal);
     add_loss_warning(page, report);
     Lines whole = page.lines();
-    for (const Finding& finding : report.findings) {
+    for (const report::Finding& finding : report.findings) {
         page.warning(finding.summary, fmt::format("{:<{}}", finding.id, width));
         if (whole.empty() || page.lines().size() < room) whole = page.lines();
     }
@@ -108,7 +108,7 @@ Lines alerts(const Report& report, const Terminal& terminal, std::size_t room) {
     return whole;
 }
 
-std::string tabs(const State& state, const Terminal& terminal) {
+std::string tabs(const State& state, const output::Terminal& terminal) {
     constexpr std::array<std::string_view, view_count> names{"Procedures", "Clients", "Locks",
                                                              "In flight",  "Slowest", "Threads"};
     std::string line;
@@ -122,7 +122,7 @@ std::string tabs(const State& state, const Terminal& terminal) {
 
 /// All that is above the table or the page.
 Lines header(const State& state, const Canvas& canvas) {
-    const Terminal terminal = terminal_of(canvas);
+    const output::Terminal terminal = terminal_of(canvas);
     Lines lines{title(state, terminal)};
     if (state.page != Page::none) return {lines.front(), ""};
     // The tabs and the footer take a line each.
@@ -152,20 +152,21 @@ std::size_t rows_within(const Listing& listing, std::size_t height) {
     return std::max<std::size_t>(less(height, reserved + 1), 1);
 }
 
-Lines table(const Listing& listing, std::size_t selected, const Terminal& terminal, std::size_t height) {
+Lines table(const Listing& listing, std::size_t selected, const output::Terminal& terminal,
+            std::size_t height) {
     if (listing.entries.empty()) return {"", "  " + listing.if_empty};
     const std::size_t rows = rows_within(listing, height);
     const std::size_t top_row = selected / rows * rows;
-    TextTable shown{.headings = listing.headings, .shortens_names = true};
+    output::TextTable shown{.headings = listing.headings, .shortens_names = true};
     shown.headings.front().insert(0, "  ");
     for (std::size_t index = top_row; index < std::min(top_row + rows, listing.entries.size()); ++index) {
         const Entry& entry = listing.entries[index];
-        TextTable::Row row{{(index == selected ? "> " : "  ") + entry.cells.front().text}, entry.bar};
+        output::TextTable::Row row{{(index == selected ? "> " : "  ") + entry.cells.front().text}, entry.bar};
         for (const Cell& cell : std::span(entry.cells).subspan(1))
             row.cells.push_back(shortened(cell.text, max_cell_width));
         shown.rows.push_back(std::move(row));
     }
-    TextPage page({std::max(terminal.columns, min_table_columns), terminal.colour});
+    output::TextPage page({std::max(terminal.columns, min_table_columns), terminal.colour});
     page.table(shown);
     Lines lines = page.lines();
     std::string& current = lines.at(1 + selected - top_row);
@@ -178,7 +179,7 @@ Lines table(const Listing& listing, std::size_t selected, const Terminal& termin
 }
 
 Lines page_lines(const State& state, const Canvas& canvas) {
-    TextPage page(terminal_of(canvas));
+    output::TextPage page(terminal_of(canvas));
     if (state.page == Page::help) add_help(page);
     if (state.page == Page::findings) {
         for (const std::string& warning : state.warnings) page.warning(warning);
@@ -211,7 +212,7 @@ std::string table_footer(const State& state, const Listing& listing, std::size_t
 }  // namespace
 
 std::vector<std::string> draw(const State& state, const Canvas& canvas) {
-    const Terminal terminal = terminal_of(canvas);
+    const output::Terminal terminal = terminal_of(canvas);
     Lines lines = header(state, canvas);
     const std::size_t height = less(canvas.size.rows, lines.size() + 1);
     std::string footer;

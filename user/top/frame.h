@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 #include "top/state.h"
 
 namespace rpcscope::top {
 
 struct Canvas {
-    TerminalLine::Size size;
+    output::TerminalLine::Size size;
     bool colour = false;
 };
 

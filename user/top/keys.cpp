@@ -1,6 +1,5 @@
 #include "top/keys.h"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <string_view>

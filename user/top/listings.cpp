@@ -4,20 +4,20 @@
 #include <absl/strings/match.h>
 #include <fmt/core.h>
 
-#include "output/summary_sections.h"
-#include "report/units.h"
+#include "base/units.h"
+#include "output/text/summary_sections.h"
 
 namespace rpcscope::top {
 namespace {
 
-using namespace summary;
+using namespace output::summary;
 
 Cell count_cell(std::uint64_t count) {
     return {count_text(count), static_cast<double>(count)};
 }
 
-Cell rate_cell(const Snapshot& snapshot, std::uint64_t count) {
-    return {rate_text(snapshot.per_second(count)), static_cast<double>(count)};
+Cell rate_cell(const report::PeriodReport& period, std::uint64_t count) {
+    return {rate_text(period.per_second(count)), static_cast<double>(count)};
 }
 
 Cell time_cell(Duration time) {
@@ -25,60 +25,60 @@ Cell time_cell(Duration time) {
 }
 
 /// `whole` is the time of all rows of the table.
-std::vector<Cell> figure_cells(const Snapshot& snapshot, std::string name, const Figures& figures,
-                               Duration whole) {
+std::vector<Cell> figure_cells(const report::PeriodReport& period, std::string name,
+                               const report::Figures& figures, Duration whole) {
     return {{std::move(name)},
-            rate_cell(snapshot, figures.calls - figures.open),
-            rate_cell(snapshot, figures.errors),
+            rate_cell(period, figures.calls - figures.open),
+            rate_cell(period, figures.errors),
             count_cell(figures.open),
             time_cell(figures.latency.quantile(500)),
             time_cell(figures.latency.quantile(990)),
             {share_text(figures.time(), whole), static_cast<double>(figures.time().count())}};
 }
 
-Listing figure_listing(const Report& report, std::string subject) {
+Listing figure_listing(const report::Report& report, std::string subject) {
     return {{std::move(subject), "CALLS/S", "ERR/S", "OPEN", "P50", "P99", "TIME"}, 6, no_calls_text(report)};
 }
 
-std::string direction_of(const Report& report, Role role) {
+std::string direction_of(const report::Report& report, correlate::Role role) {
     return role == report.role ? "" : "out: ";
 }
 
-Listing procedures(const Snapshot& snapshot) {
-    const Report& report = snapshot.report;
+Listing procedures(const report::PeriodReport& period) {
+    const report::Report& report = period.report;
     Duration whole{};
-    for (const ProcedureRow& row : report.procedures) whole += row.figures.time();
+    for (const report::ProcedureRow& row : report.procedures) whole += row.figures.time();
     Listing listing = figure_listing(report, "PROCEDURE");
-    for (const ProcedureRow& row : report.procedures) {
+    for (const report::ProcedureRow& row : report.procedures) {
         const std::string name = direction_of(report, row.role) + label_of(row.name);
         listing.entries.push_back({name + ' ' + row.name.procedure, &row,
-                                   figure_cells(snapshot, name, row.figures, whole), row.figures.phases});
+                                   figure_cells(period, name, row.figures, whole), row.figures.phases});
     }
     return listing;
 }
 
-Listing clients(const Snapshot& snapshot) {
-    const Report& report = snapshot.report;
+Listing clients(const report::PeriodReport& period) {
+    const report::Report& report = period.report;
     Listing listing = figure_listing(report, peer_heading(report.role));
-    for (const PeerRow& row : report.peers) {
+    for (const report::PeerRow& row : report.peers) {
         listing.entries.push_back({row.address, &row,
-                                   figure_cells(snapshot, row.address, row.figures, report.totals.time()),
+                                   figure_cells(period, row.address, row.figures, report.totals.time()),
                                    row.figures.phases, resend_notes(row)});
     }
     return listing;
 }
 
-Listing locks(const Snapshot& snapshot) {
+Listing locks(const report::PeriodReport& period) {
     Listing listing{
         {"LOCK", "WAITING", "WAITS/S", "WAITED", "MAX", "CALLS", "DELAY"}, 6, "No thread waited for a lock."};
-    for (const LockRow& row : snapshot.report.locks) {
-        const LockFigures& figures = row.figures;
+    for (const report::LockRow& row : period.report.locks) {
+        const report::LockFigures& figures = row.figures;
         listing.entries.push_back(
-            {.key = row.lock ? fmt::format("{} {}", row.lock->pid, row.lock->address) : other_name,
+            {.key = row.lock ? fmt::format("{} {}", row.lock->pid, row.lock->address) : report::other_name,
              .subject = &row,
              .cells = {{label_of(row)},
                        count_cell(figures.still_waiting),
-                       rate_cell(snapshot, figures.waits - figures.still_waiting),
+                       rate_cell(period, figures.waits - figures.still_waiting),
                        time_cell(figures.wait),
                        time_cell(figures.max_wait),
                        count_cell(figures.calls_delayed),
@@ -88,8 +88,8 @@ Listing locks(const Snapshot& snapshot) {
     return listing;
 }
 
-std::vector<std::string> wait_notes(const CallRecord& call) {
-    const WaitRecord* wait = call.waits.empty() ? nullptr : &call.waits.front();
+std::vector<std::string> wait_notes(const report::CallRecord& call) {
+    const report::WaitRecord* wait = call.waits.empty() ? nullptr : &call.waits.front();
     if (call.open) wait = call.open->wait ? &*call.open->wait : nullptr;
     if (wait == nullptr) return {};
     // An open call's row already says what it waits for.
@@ -102,10 +102,10 @@ std::vector<std::string> wait_notes(const CallRecord& call) {
     return notes;
 }
 
-Listing calls(const Report& report, const std::vector<CallRecord>& records, Listing listing) {
+Listing calls(const report::Report& report, const std::vector<report::CallRecord>& records, Listing listing) {
     const auto& slower_than = report.filters.slower_than;
     if (slower_than) listing.if_empty = fmt::format("No call over {} is here.", duration_text(*slower_than));
-    for (const CallRecord& call : records) {
+    for (const report::CallRecord& call : records) {
         if (slower_than && call.phases.total() <= *slower_than) continue;
         listing.entries.push_back({std::to_string(call.id),
                                    &call,
@@ -118,10 +118,10 @@ Listing calls(const Report& report, const std::vector<CallRecord>& records, List
     return listing;
 }
 
-Listing threads(const Report& report) {
+Listing threads(const report::Report& report) {
     Listing listing{
         {"BLOCKED THREAD", "TID", "FOR"}, 2, "No thread is blocked, other than in waiting for work."};
-    for (const BlockedThreadRecord& blocked : report.blocked_threads) {
+    for (const report::BlockedThreadRecord& blocked : report.blocked_threads) {
         const std::string tid = std::to_string(blocked.thread.tid);
         listing.entries.push_back(
             {.key = tid,
@@ -134,12 +134,12 @@ Listing threads(const Report& report) {
     return listing;
 }
 
-Listing whole_listing(const Snapshot& snapshot, View view) {
-    const Report& report = snapshot.report;
+Listing whole_listing(const report::PeriodReport& period, View view) {
+    const report::Report& report = period.report;
     switch (view) {
-        case View::procedures: return procedures(snapshot);
-        case View::clients: return clients(snapshot);
-        case View::locks: return locks(snapshot);
+        case View::procedures: return procedures(period);
+        case View::clients: return clients(period);
+        case View::locks: return locks(period);
         case View::in_flight:
             return calls(report, report.in_flight,
                          {{"CALL IN FLIGHT", "PEER", "AGE"}, 2, "No call is in flight."});
@@ -171,7 +171,7 @@ std::size_t Listing::position_of(const std::string& key) const {
 }
 
 Listing listing_of(const State& state) {
-    static const Snapshot nothing_yet;
+    static const report::PeriodReport nothing_yet;
     Listing listing = whole_listing(state.shown ? *state.shown : nothing_yet, state.view);
     if (!state.shown) listing.if_empty = "Collecting the first second.";
     if (!state.filter.empty() && !listing.entries.empty()) {
@@ -186,11 +186,11 @@ Listing listing_of(const State& state) {
     return listing;
 }
 
-std::optional<Subject> find_subject(const Snapshot& snapshot, View view, const std::string& key) {
-    for (const Entry& entry : whole_listing(snapshot, view).entries) {
+std::optional<Subject> find_subject(const report::PeriodReport& period, View view, const std::string& key) {
+    for (const Entry& entry : whole_listing(period, view).entries) {
         if (entry.key == key) return entry.subject;
     }
-    return view == View::in_flight ? find_subject(snapshot, View::slowest, key) : std::nullopt;
+    return view == View::in_flight ? find_subject(period, View::slowest, key) : std::nullopt;
 }
 
 }  // namespace rpcscope::top

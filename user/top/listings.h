@@ -4,14 +4,14 @@
 #include <variant>
 #include <vector>
 
-#include "output/text_page.h"
+#include "output/text/text_page.h"
 #include "top/state.h"
 
-// The table of each view. All that these return points into a snapshot.
+// The table of each view. All that these return points into a period.
 namespace rpcscope::top {
 
-using Subject = std::variant<const ProcedureRow*, const PeerRow*, const LockRow*, const CallRecord*,
-                             const BlockedThreadRecord*>;
+using Subject = std::variant<const report::ProcedureRow*, const report::PeerRow*, const report::LockRow*,
+                             const report::CallRecord*, const report::BlockedThreadRecord*>;
 
 struct Cell {
     std::string text;
@@ -19,10 +19,10 @@ struct Cell {
 };
 
 struct Entry {
-    std::string key;  ///< The same in every snapshot.
+    std::string key;  ///< The same in every period.
     Subject subject;
     std::vector<Cell> cells;
-    std::optional<PhaseTimes> bar;
+    std::optional<correlate::PhaseTimes> bar;
     std::vector<std::string> notes;  ///< Shown while it is selected.
 };
 
@@ -39,6 +39,6 @@ struct Listing {
 /// The rows of the state's view that pass its filter, in its order.
 Listing listing_of(const State& state);
 /// A call is found both while it is in flight, and afterwards among the slowest.
-std::optional<Subject> find_subject(const Snapshot& snapshot, View view, const std::string& key);
+std::optional<Subject> find_subject(const report::PeriodReport& period, View view, const std::string& key);
 
 }  // namespace rpcscope::top

@@ -11,8 +11,8 @@
 #include <csignal>
 #include <tuple>
 
-#include "events/failure.h"
-#include "output/safe_text.h"
+#include "base/failure.h"
+#include "base/text.h"
 
 namespace rpcscope::top {
 namespace {
@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 constexpr std::string_view enter_sequence = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 // CAN first ends any sequence that a frame left unfinished. Erasing serves a terminal with one screen.
 constexpr std::string_view leave_sequence = "\x18\x1b[m\x1b[H\x1b[J\x1b[?7h\x1b[?25h\x1b[?1049l";
-constexpr Duration patience_to_leave = 2s;
+constexpr Duration leave_timeout = 2s;
 constexpr Duration longest_gap_in_a_key = 50ms;
 
 // SIGINT, SIGTERM and SIGHUP end the trace in the ordinary way.
@@ -31,16 +31,16 @@ constexpr std::array fatal_signals{SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  
                                    SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
 
 // What the signal handlers need.
-std::atomic<const TerminalLine*> taken_line = nullptr;
+std::atomic<const output::TerminalLine*> taken_line = nullptr;
 termios original_modes{};
 std::atomic<bool> suspend_requested = false;
 std::atomic<bool> was_continued = false;
 
 void restore_terminal() {
-    const TerminalLine* line = taken_line.exchange(nullptr);
+    const output::TerminalLine* line = taken_line.exchange(nullptr);
     if (line == nullptr || !line->is_in_foreground()) return;
     tcsetattr(line->descriptor(), TCSANOW, &original_modes);
-    std::ignore = line->write(leave_sequence, patience_to_leave);
+    std::ignore = line->write(leave_sequence, leave_timeout);
 }
 
 void restore_and_die(int signal) {
@@ -94,10 +94,10 @@ void Screen::take() {
     shown_.clear();
 }
 
-void Screen::give_back(const std::string& last_words) {
+void Screen::give_back(const std::string& message) {
     restore_terminal();
     is_taken_ = false;
-    std::ignore = line_.write(last_words);
+    std::ignore = line_.write(message);
 }
 
 void Screen::suspend() {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 #include "top/keys.h"
 
 namespace rpcscope::top {
@@ -19,7 +19,7 @@ class Screen {
     /// Call it often. Follows job control and the size, sends what is waiting, and returns the keys pressed.
     std::vector<Key> poll();
     [[nodiscard]] bool has_hung_up() const { return has_hung_up_; }
-    [[nodiscard]] TerminalLine::Size size() const { return size_; }
+    [[nodiscard]] output::TerminalLine::Size size() const { return size_; }
 
     /// False while an earlier frame is on its way, so a slow terminal skips frames.
     [[nodiscard]] bool is_ready() const { return is_taken_ && unsent_.empty(); }
@@ -27,8 +27,8 @@ class Screen {
     [[nodiscard]] bool is_blank() const { return shown_.empty(); }
     /// Sends the lines that differ from those shown. They must fit.
     void show(std::vector<std::string> lines);
-    /// Restores the terminal, and prints `last_words` on it.
-    void give_back(const std::string& last_words = {});
+    /// Restores the terminal, and prints `message` on it.
+    void give_back(const std::string& message = {});
 
   private:
     void take();
@@ -36,8 +36,8 @@ class Screen {
     void send();
     std::vector<Key> read_keys();
 
-    TerminalLine line_;
-    TerminalLine::Size size_;
+    output::TerminalLine line_;
+    output::TerminalLine::Size size_;
     bool is_taken_ = false;
     bool has_hung_up_ = false;
     std::vector<std::string> shown_;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "report/period.h"
+#include "report/aggregate/period.h"
 
 namespace rpcscope::top {
 
@@ -24,9 +24,9 @@ struct Order {
 /// All that decides what is on the screen.
 struct State {
     std::string targets;
-    std::vector<std::string> warnings;      ///< Those of the start, which taking the screen has hidden.
-    std::shared_ptr<const Snapshot> shown;  ///< Null during the first second.
-    std::shared_ptr<const Snapshot> latest;
+    std::vector<std::string> warnings;  ///< Those of the start, which taking the screen has hidden.
+    std::shared_ptr<const report::PeriodReport> shown;  ///< Null during the first second.
+    std::shared_ptr<const report::PeriodReport> latest;
     bool is_paused = false;
     bool wants_to_quit = false;
 
@@ -39,8 +39,8 @@ struct State {
 
     Page page = Page::none;
     std::size_t scroll = 0;
-    /// The last snapshot that had the selected row, so that its details outlast it.
-    std::shared_ptr<const Snapshot> opened;
+    /// The last period that had the selected row, so that its details outlast it.
+    std::shared_ptr<const report::PeriodReport> opened;
 
     [[nodiscard]] const Order& order() const { return orders.at(static_cast<std::size_t>(view)); }
     Order& order() { return orders.at(static_cast<std::size_t>(view)); }

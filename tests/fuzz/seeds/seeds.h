@@ -4,6 +4,8 @@
 #include <vector>
 
 // Small valid inputs for each fuzzer, in the layout that its file describes.
+#include "unit/layers.h"
+
 namespace rpcscope::fuzz {
 
 using Seeds = std::vector<std::string>;

@@ -1,7 +1,7 @@
 #include "fuzz/fuzz.h"
 #include "fuzz/seeds/seeds.h"
-#include "output/report_json.h"
-#include "report/report_builder.h"
+#include "output/json/report_json.h"
+#include "report/aggregate/aggregate.h"
 #include "source/recording/encoder.h"
 #include "source/recording/recording_reader.h"
 #include "unit/correlate/random_rx_server.h"
@@ -105,7 +105,7 @@ Seeds report_seeds() {
     using namespace samples;
     Call delayed = call(write4, {{Phase::cpu, 20us}, {Phase::lock, 9ms}});
     delayed.waits = {lock_wait(0xa0, 9ms, stack({"nfs4_op_write"}))};
-    ReportBuilder builder;
+    Aggregate builder;
     builder.on_call(delayed);
     builder.on_lock_wait({.wait = delayed.waits[0], .call = delayed.id});
     // Mutations of the parts that diff does not read would be wasted.
@@ -116,7 +116,7 @@ Seeds report_seeds() {
     report.findings.clear();
     std::string json = report_json(report);
     std::erase_if(json, [](char letter) { return letter == ' ' || letter == '\n'; });
-    return {json, report_json(ReportBuilder().build(facts()))};
+    return {json, report_json(Aggregate().build(facts()))};
 }
 
 }  // namespace rpcscope::fuzz

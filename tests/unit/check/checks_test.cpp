@@ -6,6 +6,7 @@
 #include "check/check_formats.h"
 #include "check/machine_checks.h"
 #include "check/target_checks.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 namespace {
@@ -30,11 +31,11 @@ MachineFacts machine(const std::string& release, bool takes_probes) {
 }
 
 TargetFacts server(const std::string& library = "/lib/libc.so.6") {
-    return {.glance = {.pid = 812,
-                       .name = "server",
-                       .mappings = {{.start = 0x7f0000000000, .end = 0x7f0000001000, .path = library}},
-                       .can_list_descriptors = true,
-                       .can_read_threads = true},
+    return {.process = {.pid = 812,
+                        .name = "server",
+                        .mappings = {{.start = 0x7f0000000000, .end = 0x7f0000001000, .path = library}},
+                        .can_list_descriptors = true,
+                        .can_read_threads = true},
             .sockets = TargetSockets{.connections = 1}};
 }
 
@@ -69,8 +70,8 @@ TEST(MachineChecks, ARefusedTimerCostsOnlyProfiling) {
 TEST(TargetChecks, A32BitProcessCannotBeTraced) {
     TargetFacts facts = server();
     EXPECT_EQ(judge(facts, "word_size").status, ok);
-    facts.glance.mappings = {{.start = 0xfffdd000, .end = 0xffffe000, .path = "[stack]"}};
-    const Examination examination{.targets = {{facts, judge_glance(facts.glance, all_rights)}}};
+    facts.process.mappings = {{.start = 0xfffdd000, .end = 0xffffe000, .path = "[stack]"}};
+    const Examination examination{.targets = {{facts, judge_process(facts.process, all_rights)}}};
     EXPECT_FALSE(examination.can_trace());
 }
 
@@ -89,7 +90,7 @@ TEST(TargetChecks, ARingWhoseDescriptorWasClosedIsStillFound) {
 
 TEST(TargetChecks, ARefusalDespiteTheCapabilitiesIsNotBlamedOnThem) {
     TargetFacts facts = server();
-    facts.glance.can_read_threads = false;
+    facts.process.can_read_threads = false;
     EXPECT_TRUE(holds(judge(facts, "access").fix, "SELinux"));
     EXPECT_TRUE(holds(judge(facts, "access", {.read_search = true}).fix, "CAP_SYS_PTRACE"));
 }

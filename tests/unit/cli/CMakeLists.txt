@@ -1,1 +1,1 @@
-add_unit_tests(cli analysis_test.cpp command_line_test.cpp)
+add_unit_tests(cli command_line_test.cpp)

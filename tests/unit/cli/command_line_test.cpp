@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "cli/values.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 namespace {

@@ -60,8 +60,8 @@ TEST_F(Calls, ACopyAfterTheReplyIsReplayedWithItsOwnPhases) {
     EXPECT_EQ(results.calls[0].resends, 0U);
     EXPECT_EQ(results.calls[1].outcome, Outcome::replayed);
     EXPECT_EQ(results.calls[1].phases, phases({{socket_queue, 2ms}, {cpu, 1ms}}));
-    ASSERT_EQ(results.incidents.size(), 1U);
-    EXPECT_EQ(results.incidents[0].kind, Incident::Kind::duplicate_reply);
+    ASSERT_EQ(results.retransmissions.size(), 1U);
+    EXPECT_EQ(results.retransmissions[0].kind, Retransmission::Kind::duplicate_reply);
 }
 
 TEST_F(Calls, ACopyMustMatchProgramVersionAndProcedure) {
@@ -99,6 +99,18 @@ TEST_F(Calls, ARetryFromAnyPortContinuesACallWhoseConnectionClosed) {
     EXPECT_EQ(call.outcome, Outcome::answered);
     EXPECT_EQ(call.resends, 1U);
     EXPECT_EQ(call.total(), 101ms);
+}
+
+TEST_F(Calls, InACaptureARetryDoesNotContinueACallThatHasExpired) {
+    source = SourceKind::capture;
+    read_call({.time = 0ms});
+    close(50ms);
+    serve({.flow = tcp(2, 902), .time = 200s});
+    const Results results = run(201s);
+    ASSERT_EQ(results.calls.size(), 2U);
+    EXPECT_EQ(results.calls[0].outcome, Outcome::unanswered);
+    EXPECT_EQ(results.calls[1].outcome, Outcome::answered);
+    EXPECT_EQ(results.calls[1].total(), 1ms);
 }
 
 TEST_F(Calls, AnotherAddressDoesNotContinueACallWhoseConnectionClosed) {
@@ -146,7 +158,7 @@ TEST_F(Calls, AStrayReplyIsADuplicateOrUnmatched) {
     send_reply({.xid = 2, .time = 6ms});
     const Results results = run();
     EXPECT_EQ(results.calls.size(), 1U);
-    EXPECT_EQ(results.incidents.size(), 1U);
+    EXPECT_EQ(results.retransmissions.size(), 1U);
     EXPECT_EQ(results.facts.missed[Miss::unmatched_replies], 1U);
 }
 

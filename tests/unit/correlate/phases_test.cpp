@@ -41,7 +41,7 @@ TEST_F(Inline, AGlanceDuringABacklogDoesNotMakeALongerWaitIdle) {
     preempt(cat, 40ms, 41ms);
     send_reply({.began = 2ms, .time = 50ms, .progress = Progress::finished});
     send_reply({.xid = 2, .tid = bob, .time = 812ms});
-    glances_after_each_event = true;
+    snapshots_after_each_event = true;
     EXPECT_EQ(run().call(2).phases[Phase::wait], 800ms);
 }
 
@@ -339,6 +339,14 @@ TEST(HandOff, AWorkerHasTheCallSinceItsLastIdleWaitOrReply) {
     EXPECT_EQ(results.call(2).phases, phases({{worker_queue, 24ms}, {cpu, 2ms}, {lock, 10ms}}));
     EXPECT_EQ(results.lock_waits.at(0).call.value().xid, 2U);
     EXPECT_EQ(results.facts.processes.at(0).model, ThreadModel::hand_off);
+}
+
+TEST(HandOff, AReplyBeforeTheEndOfItsRequestKeepsTheCallsStart) {
+    Scenario scenario;
+    scenario.idle(bob, -10ms, 3ms);
+    scenario.read_call({.time = 1ms, .progress = RpcMessage::Progress::begun});
+    scenario.send_reply({.tid = bob, .time = 5ms});
+    EXPECT_EQ(scenario.run().call().phases, phases({{worker_queue, 2ms}, {cpu, 2ms}}));
 }
 
 TEST(HandOff, TheListenersLockWaitIsNotTheCalls) {

@@ -132,13 +132,13 @@ TEST(RandomStreams, AGlanceShowsWhatTheEndWouldAndChangesNothing) {
         SCOPED_TRACE(seed);
         RandomServer server(seed);
         Results undisturbed = server.run();
-        server.glances_after_each_event = true;
+        server.snapshots_after_each_event = true;
         const Results watched = server.run();
         EXPECT_EQ(by_xid(watched.calls), by_xid(undisturbed.calls));
         EXPECT_EQ(watched.lock_waits.size(), undisturbed.lock_waits.size());
 
         std::erase_if(undisturbed.calls, [](const Call& call) { return call.outcome != Outcome::open; });
-        EXPECT_EQ(by_xid(watched.last_glance.open_calls), by_xid(undisturbed.calls));
+        EXPECT_EQ(by_xid(watched.last_snapshot.open_calls), by_xid(undisturbed.calls));
     }
 }
 

@@ -177,9 +177,9 @@ TEST_F(Rx, PacketsThatWereOnTheirWayAtAnAbortAreNoResends) {
     send({.tid = worker, .time = 1ms}, RxAbort{13});
     for (std::uint32_t sequence = 2; sequence <= 8; ++sequence)
         receive({.serial = sequence, .time = 2ms}, data(sequence, false));
-    EXPECT_TRUE(run().incidents.empty());
+    EXPECT_TRUE(run().retransmissions.empty());
     receive({.serial = 9, .time = 300ms}, data(8, false));
-    EXPECT_EQ(run().incidents.size(), 1U);
+    EXPECT_EQ(run().retransmissions.size(), 1U);
 }
 
 TEST_F(Rx, CallsOfBothProtocolsEndWithTheirProcess) {

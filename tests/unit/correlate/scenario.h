@@ -12,8 +12,9 @@
 #include <vector>
 
 #include "correlate/correlator.h"
+#include "unit/layers.h"
 
-namespace rpcscope {
+namespace rpcscope::correlate {
 
 inline void PrintTo(const PhaseTimes& times, std::ostream* out) {
     for (const Phase phase : all_phases) {
@@ -21,7 +22,7 @@ inline void PrintTo(const PhaseTimes& times, std::ostream* out) {
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::correlate
 
 namespace rpcscope::scenario {
 
@@ -105,15 +106,17 @@ struct Block {
 struct Results : ResultSink {
     std::vector<Call> calls;
     std::vector<LockWait> lock_waits;
-    std::vector<Incident> incidents;
+    std::vector<Retransmission> retransmissions;
     TraceFacts facts;
-    Glance last_glance;  ///< Taken just before the end.
+    Snapshot last_snapshot;  ///< Taken just before the end.
 
     void on_call(const Call& call) override {
         if (call.id.xid < first_warm_up_xid) calls.push_back(call);
     }
     void on_lock_wait(const LockWait& wait) override { lock_waits.push_back(wait); }
-    void on_incident(const Incident& incident) override { incidents.push_back(incident); }
+    void on_retransmission(const Retransmission& retransmission) override {
+        retransmissions.push_back(retransmission);
+    }
 
     /// Throws unless exactly one call has this XID.
     [[nodiscard]] const Call& call(std::uint32_t xid = 1) const {
@@ -135,7 +138,8 @@ struct Results : ResultSink {
 class Scenario {
   public:
     std::vector<Event> events;
-    bool glances_after_each_event = false;
+    SourceKind source = SourceKind::live;
+    bool snapshots_after_each_event = false;
 
     void read_call(const Message& message) { add_message(message, Direction::inbound, call_header(message)); }
     void send_reply(const Message& message) {
@@ -215,7 +219,7 @@ class Scenario {
         Results results;
         Correlator correlator(results);
         Time tick = at(-1s);
-        correlator.on_event(TraceStarted{.time = tick});
+        correlator.on_event(TraceStarted{.time = tick, .kind = source});
         correlator.on_event(ProcessNamed{.time = tick, .pid = pid, .name = "server"});
         for (const std::uint32_t tid : {ann, bob, cat}) {
             correlator.on_event(ThreadNamed{.time = tick, .pid = pid, .tid = tid});
@@ -226,14 +230,14 @@ class Scenario {
         for (const auto& [time, index] : order) {
             tick_until(time);
             correlator.on_event(events[index]);
-            if (glances_after_each_event) {
+            if (snapshots_after_each_event) {
                 correlator.on_event(Tick{time});
-                correlator.glance(SIZE_MAX);
+                std::ignore = correlator.snapshot(SIZE_MAX);
             }
         }
         tick_until(at(end));
         correlator.on_event(Tick{at(end)});
-        results.last_glance = correlator.glance(SIZE_MAX);
+        results.last_snapshot = correlator.snapshot(SIZE_MAX);
         results.facts = correlator.finish();
         return results;
     }

@@ -9,7 +9,7 @@
 #include <future>
 #include <optional>
 
-#include "output/output_file.h"
+#include "output/io/output_file.h"
 #include "unit/output/scratch_directory.h"
 
 namespace rpcscope {

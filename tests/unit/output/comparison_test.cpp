@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "output/comparison_formats.h"
+#include "output/json/report_json.h"
+#include "unit/output/sample_incident.h"
 #include "unit/output/scratch_directory.h"
 
 namespace rpcscope {
@@ -43,6 +45,16 @@ TEST(SavedReport, AWholeNumberMayHaveAPointOrAnExponent) {
     EXPECT_EQ(Saved{.duration = "9007199254740993"}.read().duration.count(), 9'007'199'254'740'993);
     EXPECT_TRUE(Saved{.lost_events = "2.0"}.read().lost_calls);
     EXPECT_FALSE(Saved{}.read().lost_calls);
+}
+
+TEST(SavedReport, ComparesAsTheReportItselfDoes) {
+    Report report = samples::incident("bad\xff");
+    report.filters = {{Network::parse("192.0.2.0/24").value()}, {"write"}, Duration(5)};
+    const Comparison direct = compare({}, figures_of(report, "run"));
+    const Comparison saved = compare({}, read_run(report_json(report), "run"));
+    EXPECT_FALSE(direct.locks.empty());
+    EXPECT_EQ(comparison_json(direct), comparison_json(saved));
+    EXPECT_EQ(comparison_svg(direct), comparison_svg(saved));
 }
 
 TEST(SavedReport, AnyOtherValueForANumberIsRefusedByKeyAndValue) {

@@ -3,12 +3,13 @@
 #include <set>
 #include <sstream>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "output/json/record_json.h"
+#include "output/json/report_json.h"
 #include "output/phase_style.h"
-#include "output/record_json.h"
-#include "output/report_json.h"
-#include "output/safe_text.h"
-#include "output/summary.h"
-#include "report/units.h"
+#include "output/text/summary.h"
+#include "output/text/text_page.h"
 #include "unit/output/sample_incident.h"
 
 namespace rpcscope {
@@ -31,6 +32,16 @@ TEST(SafeText, ControlsAndInvalidBytesAreEscaped) {
     EXPECT_EQ(json_string("\"\\\n\x7f\xff\U0001f600"), R"("\"\\\u000a\u007f\ufffd\ud83d\ude00")");
     EXPECT_EQ(json_string("\xed\xa0\x80"), R"("\ufffd\ufffd\ufffd")");
     EXPECT_EQ(clip("éééééé", 5), "ééé..");
+}
+
+TEST(SafeText, WideCharactersTakeTwoColumnsAndAccentsNone) {
+    EXPECT_EQ(display_width("\u9501\u5b9ae\u0301"), 5U);
+    EXPECT_EQ(clip("\u9501\u9501\u9501\u9501", 5), "\u9501..");
+    EXPECT_EQ(shortened("\u4e00\u4e8c\u4e09\u56db\u4e94\u516d", 9), "\u4e00..\u4e94\u516d");
+
+    TextPage page({});
+    page.table({{"LOCK", "WAITS"}, {{{"\u9501\u9501\u9501", "1"}}, {{"stats", "22"}}}});
+    EXPECT_EQ(page.text(), "LOCK    WAITS\n\u9501\u9501\u9501      1\nstats      22\n");
 }
 
 TEST(Units, KeepToThreeDigits) {
@@ -107,7 +118,7 @@ TEST(CallJson, AnRxCallHasItsOwnIdentityAndLinks) {
     fetch.rx = RxDetails{1, 2, 3, 4, 5, 6, 7, true, Role::client};
     fetch.round_trips.add(10us);
     fetch.round_trips.add(30us);
-    fetch.parent = std::make_shared<const Work>(Work{CallRef{.serial = 42}, true});
+    fetch.parent = Work(CallRef{.serial = 42});
     fetch.waits = {
         {.phase = Phase::downstream, .duration = 2ms, .awaited = std::make_shared<const CallRef>(fetch.id)}};
     const std::string line = json_of(fetch);
@@ -120,7 +131,7 @@ TEST(CallJson, AnRxCallHasItsOwnIdentityAndLinks) {
 }
 
 TEST(ReportJson, TransportCountsAreInThePeersRowAndInResends) {
-    ReportBuilder builder;
+    Aggregate builder;
     Call fetch = call(fetch_data, 1ms);
     fetch.rx = RxDetails{.resends_sent = 4,
                          .resends_received = 5,
@@ -128,7 +139,7 @@ TEST(ReportJson, TransportCountsAreInThePeersRowAndInResends) {
                          .busy_packets = 7,
                          .abort_throttled = true};
     builder.on_call(fetch);
-    builder.on_incident({Incident::Kind::rx_resend_sent, fetch.id.flow});
+    builder.on_retransmission({Retransmission::Kind::rx_resend_sent, fetch.id.flow});
     std::string json = report_json(builder.build(facts()));
     std::erase_if(json, [](char letter) { return letter == ' ' || letter == '\n'; });
     const std::string counts =
@@ -169,7 +180,7 @@ TEST(Summary, LeadsWithFindingsAndShowsStacksFromTheProgramsOwnFrame) {
 }
 
 TEST(Summary, NamesThePhaseThatGrowsWithCallsInFlight) {
-    ReportBuilder builder;
+    Aggregate builder;
     Call next = call(getattr3, 100us);
     for (int round = 0; round < 20; ++round) {
         next.start += 1s;
@@ -210,7 +221,7 @@ TEST(Summary, FitsTheTerminalAndStaysHarmlessWhateverTheNames) {
 }
 
 TEST(Summary, NegligibleLockWaitsAreNotContention) {
-    ReportBuilder builder;
+    Aggregate builder;
     Call brief = call(getattr3, {{Phase::cpu, 1s}, {Phase::lock, 2ms}});
     brief.waits = {lock_wait(0xa0, 2ms)};
     builder.on_call(brief);
@@ -221,7 +232,7 @@ TEST(Summary, NegligibleLockWaitsAreNotContention) {
 }
 
 TEST(Summary, SaysWhyThereAreNoCalls) {
-    ReportBuilder builder(Filters{.procedures = {"WRTIE"}});
+    Aggregate builder(Filters{.procedures = {"WRTIE"}});
     EXPECT_THAT(text_summary(builder.build(facts()), {}), testing::EndsWith("\n\nNo calls were seen.\n"));
     builder.on_call(call(write4, 1ms));
     EXPECT_THAT(text_summary(builder.build(facts()), {}), HasSubstr("No calls matched the filters."));

@@ -1,4 +1,4 @@
-#include "output/output_file.h"
+#include "output/io/output_file.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>

@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
-#include "output/flame_svg.h"
-#include "output/folded.h"
-#include "output/html_output.h"
+#include "output/flame/call_flame.h"
+#include "output/flame/flame_svg.h"
+#include "output/flame/folded.h"
+#include "output/html/html_output.h"
 #include "output/markup.h"
+#include "report/aggregate/typical_calls.h"
 #include "report/call_timeline.h"
 #include "unit/output/scratch_directory.h"
 #include "unit/report/sample_calls.h"
@@ -22,9 +24,9 @@ Call locked_lookup(const Wait& wait) {
 }
 
 std::string folded_of(std::initializer_list<Call> calls, const Report& report = {}) {
-    FlameTable table;
+    ProcedureTable table(ProcedureTable::Detail::pictures);
     for (const Call& next : calls) table.add(next);
-    return folded_stacks(table.tree(report));
+    return folded_stacks(call_flame(table, report));
 }
 
 TEST(Flame, GoesFromProgramToStackAndLeavesTheRestOnThePhase) {
@@ -57,23 +59,46 @@ TEST(Flame, SamplesDivideTheCpuOfTheirProcedure) {
 }
 
 TEST(Flame, WidthsStayExactWhenTheTablesOverflow) {
-    FlameTable table;
+    ProcedureTable table(ProcedureTable::Detail::pictures);
     Duration sum{};
-    for (std::uint32_t step = 0; step < 2 * FlameTable::max_sites; ++step) {
+    for (std::uint32_t step = 0; step < 2 * ProcedureTable::max_sites; ++step) {
         Call next = locked_lookup(lock_wait(step, 333ns));
         next.id.procedure.number = step;
         next.phases[Phase::send] = Duration(step);
         table.add(next);
         sum += next.total();
     }
-    EXPECT_GT(table.overflows(), FlameTable::max_sites);
-    EXPECT_EQ(table.tree({}).total(), sum);
+    EXPECT_GT(table.overflows(), ProcedureTable::max_sites);
+    EXPECT_EQ(call_flame(table, {}).total(), sum);
+}
+
+TEST(Flame, InventedProceduresCannotPushARealOneIntoOther) {
+    ProcedureTable table(ProcedureTable::Detail::pictures);
+    for (std::uint32_t number = 100; number < 2100; ++number)
+        table.add(call({.program = 100003, .version = 3, .number = number}, 1us));
+    table.add(call(getattr3, 900ms));
+
+    const std::string folded = folded_stacks(call_flame(table, {}));
+    EXPECT_THAT(folded, HasSubstr("\nnfs;GETATTR;cpu 900000\n"));
+    EXPECT_THAT(folded,
+                HasSubstr("\nother;other;cpu " + std::to_string(2000 - ProcedureTable::max_nameless) + "\n"));
+    EXPECT_EQ(typical_calls(table, Role::server).at(1).name.value().procedure, "GETATTR");
 }
 
 TEST(Folded, CarriesRemaindersAndKeepsNamesInTheirField) {
     FlameNode root;
     for (const char* name : {"a;b", "c", "d\ne"}) root.child(name).self = 600ns;
     EXPECT_EQ(folded_stacks(root), "a:b 1\nd\\x0ae 1\n");
+}
+
+std::string escaped(std::string_view text, std::size_t width = Field::usual_width) {
+    return render("{{text}}", {{"text", text, width}}).text;
+}
+
+TEST(Markup, AccentsCannotMakeAFieldLarge) {
+    std::string name = "a";
+    for (int accent = 0; accent < 10'000; ++accent) name += "\u0301";
+    EXPECT_LT(escaped(name).size(), 5 * Field::usual_width);
 }
 
 TEST(Markup, AnyBytesStayText) {
@@ -115,11 +140,11 @@ TEST(HeatMap, ColumnsWidenAndKeepEveryCall) {
 }
 
 TEST(TypicalCalls, TheTailHasItsOwnPhases) {
-    TypicalCalls typical;
+    ProcedureTable typical(ProcedureTable::Detail::pictures);
     const Call quick = call(lookup3, 50us);
     const Call slow = locked_lookup(lock_wait(0x10, 900us));
     for (int step = 0; step < 100; ++step) typical.add(step < 98 ? quick : slow);
-    const TypicalRow all = typical.rows().at(0);
+    const TypicalRow all = typical_calls(typical, Role::server).at(0);
     EXPECT_EQ(std::tuple(all.calls, all.median, all.p99), std::tuple(100U, quick.phases, slow.phases));
 }
 

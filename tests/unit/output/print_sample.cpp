@@ -3,9 +3,9 @@
 
 #include <iostream>
 
-#include "output/record_json.h"
-#include "output/report_json.h"
-#include "output/summary.h"
+#include "output/json/record_json.h"
+#include "output/json/report_json.h"
+#include "output/text/summary.h"
 #include "unit/output/sample_incident.h"
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a crash fails the test that runs it.
@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
     if (format == "json") {
         text = report_json(report);
     } else if (format == "empty-json") {
-        text = report_json(ReportBuilder().build(samples::facts()));
+        text = report_json(Aggregate().build(samples::facts()));
     } else if (format == "calls") {
         for (const CallRecord& call : report.slowest) {
             append_json(text, call);

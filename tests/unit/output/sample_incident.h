@@ -1,11 +1,11 @@
 #pragma once
 
-#include "report/report_builder.h"
+#include "report/aggregate/aggregate.h"
 #include "unit/report/sample_calls.h"
 
 namespace rpcscope::samples {
 
-inline void add_ordinary_load(ReportBuilder& builder) {
+inline void add_ordinary_load(Aggregate& builder) {
     for (int step = 0; step < 12000; ++step) {
         const Duration queued = step % 97 * 9us;
         Call next =
@@ -22,7 +22,7 @@ inline void add_ordinary_load(ReportBuilder& builder) {
 }
 
 /// A RENAME stuck in the file system, and eight LOOKUPs behind its lock.
-inline void add_convoy(ReportBuilder& builder, TraceFacts& end, const std::string& name) {
+inline void add_convoy(Aggregate& builder, TraceFacts& end, const std::string& name) {
     Call rename = call(rename3, {{Phase::cpu, 50us}, {Phase::io, 2s}});
     rename.uid = 1000;
     rename.waits = {io_wait("renameat", 2s)};
@@ -48,7 +48,7 @@ inline void add_convoy(ReportBuilder& builder, TraceFacts& end, const std::strin
     }
 }
 
-inline void add_samples(ReportBuilder& builder, TraceFacts& end) {
+inline void add_samples(Aggregate& builder, TraceFacts& end) {
     end.start.sample_period = 10ms;
     const ThreadRef thread{server_pid, 820};
     const CpuSample in_write{thread, stack({"nfs4_op_write", "libc.so.6+0x1500"}), call(write4, 1ms).id};
@@ -58,7 +58,7 @@ inline void add_samples(ReportBuilder& builder, TraceFacts& end) {
 
 /// A report with something in every part. A process, a thread and a function are called `name`.
 inline Report incident(const std::string& name = "svc_worker") {
-    ReportBuilder builder;
+    Aggregate builder;
     TraceFacts end = facts();
     add_ordinary_load(builder);
     add_convoy(builder, end, name);

@@ -8,7 +8,8 @@
 #include <sstream>
 #include <string>
 
-#include "events/failure.h"
+#include "base/failure.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 

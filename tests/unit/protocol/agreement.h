@@ -5,6 +5,7 @@
 
 #include "events/rpc_header.h"
 #include "events/rx_packet.h"
+#include "unit/layers.h"
 
 // Whether each value decoded from the start of a message is the whole message's, or "unknown".
 namespace rpcscope::test {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "protocol/oncrpc.h"
+#include "protocol/oncrpc/oncrpc.h"
 #include "unit/xdr_builder.h"
 
 // Each function decodes a whole message. It also decodes every prefix, and fails the test if one gives a

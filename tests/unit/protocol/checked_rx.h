@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "protocol/rx.h"
+#include "protocol/rx/rx.h"
 #include "unit/rx_builder.h"
 
 namespace rpcscope::test {

@@ -1,4 +1,4 @@
-#include "protocol/rx.h"
+#include "protocol/rx/rx.h"
 
 #include <gtest/gtest.h>
 

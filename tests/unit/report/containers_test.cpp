@@ -3,10 +3,11 @@
 #include <cmath>
 #include <random>
 
+#include "report/aggregate/heavy_hitters.h"
+#include "report/aggregate/in_flight_sweep.h"
 #include "report/filters.h"
-#include "report/heavy_hitters.h"
 #include "report/histogram.h"
-#include "report/in_flight_sweep.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 namespace {

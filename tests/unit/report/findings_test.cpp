@@ -1,8 +1,8 @@
-#include "report/findings/findings.h"
+#include "report/diagnose/findings.h"
 
 #include <gmock/gmock.h>
 
-#include "report/report_builder.h"
+#include "report/aggregate/aggregate.h"
 #include "unit/report/sample_calls.h"
 
 namespace rpcscope {
@@ -57,7 +57,7 @@ class Findings : public testing::Test {
         return ids;
     }
 
-    ReportBuilder builder;
+    Aggregate builder;
     TraceFacts end = facts();
     std::vector<Finding> found;
     std::uint64_t serial = 1;
@@ -150,7 +150,7 @@ TEST_F(Findings, FewerShortDelaysCountIfMostCallsHaveThem) {
     const Call queued = call(fetch_data, {{Phase::worker_queue, 30ms}, {Phase::send, 5ms}});
     add(queued, 200);
     EXPECT_THAT(ids(), IsEmpty());
-    builder = ReportBuilder();
+    builder = Aggregate();
     add(queued, 200);
     EXPECT_THAT(ids(), ElementsAre("pool_exhausted"));
 }
@@ -161,10 +161,10 @@ TEST_F(Findings, AProcedureWithNoNameDoesNotReadAsACount) {
 }
 
 TEST_F(Findings, AFewCallsThatMostlyWaitForAProcessorAreStarved) {
-    builder = ReportBuilder();
+    builder = Aggregate();
     add(call(lookup3, {{Phase::io, 50ms}, {Phase::cpu, 1ms}}), 30);
     EXPECT_THAT(ids(), IsEmpty());
-    builder = ReportBuilder();
+    builder = Aggregate();
     add(call(lookup3, {{Phase::run_queue, 50ms}, {Phase::cpu, 1ms}}), 30);
     EXPECT_THAT(ids(), ElementsAre("cpu_starved"));
 }
@@ -174,7 +174,7 @@ TEST_F(Findings, TheSizeOfACallDoesNotExcuseStarvation) {
     Call unread = call(write4, {{Phase::socket_queue, 18ms}, {Phase::receive, 2ms}});
     unread.reader_runnable = 18ms;
     for (Call write : {preempted, unread}) {
-        builder = ReportBuilder();
+        builder = Aggregate();
         write.request_bytes = mebibyte;
         add(write, 49);
         EXPECT_THAT(ids(), ElementsAre("cpu_starved"));
@@ -230,11 +230,11 @@ TEST_F(Findings, ManyTcpRetransmissionsAreLossAndExcuseThePeer) {
     Call slow = call(getattr3, {{Phase::send, 600ms}});
     slow.held_by_peer = 600ms;
     add(slow);
-    const Incident segment{Incident::Kind::tcp_retransmit, slow.id.flow};
-    for (int count = 0; count < 10; ++count) builder.on_incident(segment);
+    const Retransmission segment{Retransmission::Kind::tcp_retransmit, slow.id.flow};
+    for (int count = 0; count < 10; ++count) builder.on_retransmission(segment);
     EXPECT_THAT(ids(), ElementsAre("slow_peer"));
-    builder.on_incident(segment);
-    builder.on_incident(segment);
+    builder.on_retransmission(segment);
+    builder.on_retransmission(segment);
     EXPECT_THAT(ids(), ElementsAre("packet_loss"));
 }
 
@@ -246,12 +246,12 @@ TEST_F(Findings, ManySocketDropsAreLoss) {
 }
 
 TEST_F(Findings, LossIsNotSetAgainstTheFewCallsThatAFilterLeaves) {
-    builder = ReportBuilder({.procedures = {"lookup"}});
+    builder = Aggregate({.procedures = {"lookup"}});
     add(call(getattr3, 100us), 10'000);
     const Call lookup = call(lookup3, 100us);
     add(lookup);
     for (int count = 0; count < 20; ++count)
-        builder.on_incident({Incident::Kind::tcp_retransmit, lookup.id.flow});
+        builder.on_retransmission({Retransmission::Kind::tcp_retransmit, lookup.id.flow});
     end.socket_drops = 20;
     EXPECT_THAT(ids(), IsEmpty());
 }
@@ -281,7 +281,7 @@ TEST_F(Findings, ASlowTransferThatIsStillMovingIsNotStuck) {
 }
 
 TEST_F(Findings, AServerHungBeforeTheTraceIsStuck) {
-    builder = ReportBuilder();
+    builder = Aggregate();
     end.blocked_threads = {{.thread = {server_pid, 820},
                             .wait = named(lock_wait(0xa0, 300ms), "table_lock"),
                             .began_before_trace = true}};

@@ -2,9 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 
 #include "correlate/merged_facts.h"
-#include "report/report_builder.h"
+#include "report/aggregate/aggregate.h"
 #include "unit/report/sample_calls.h"
 
 namespace rpcscope {
@@ -43,7 +44,7 @@ Trace random_trace(std::mt19937& random) {
 }
 
 Report merged(const std::vector<Trace>& traces) {
-    ReportBuilder builder;
+    Aggregate builder;
     MergedFacts all;
     for (const Trace& trace : traces) {
         for (const Call& each : trace.calls) {
@@ -104,6 +105,46 @@ TEST(MergeOrder, ChangesNoTotal) {
             if (alone.role == first.role) sum.merge(alone.totals);
         }
         EXPECT_TRUE(values_of(sum) == values_of(first.totals));
+    }
+}
+
+// Calls in flight are left out: each aggregate counts them on its own.
+auto figures_that_add_up(const Report& report) {
+    std::map<std::uint64_t, std::tuple<std::uint64_t, Duration, Duration, Duration>> locks;
+    for (const LockRow& row : report.locks) {
+        Duration at_sites{};
+        for (const LockSite& site : row.waiters) at_sites += site.wait;
+        locks[row.lock->address] = {row.figures.waits, row.figures.call_wait, row.figures.max_wait, at_sites};
+    }
+    std::multiset<std::tuple<Cause, Severity, std::uint64_t, Duration, Duration>> delays;
+    for (const DelayRow& row : report.delays)
+        delays.emplace(row.cause, row.severity, row.calls, row.lost, row.worst.front().lost);
+    std::vector<Duration> slowest;
+    slowest.reserve(report.slowest.size());
+    for (const CallRecord& record : report.slowest) slowest.push_back(record.phases.total());
+    PhaseTimes at_any_level;
+    for (const ConcurrencyRow& row : report.concurrency) at_any_level += row.phases;
+    return std::tuple(report.role, rows_of(report), locks, delays, slowest, at_any_level,
+                      report.in_flight.size(), report.resends.duplicate_calls, report.finding_ids());
+}
+
+TEST(Aggregate, MergingEqualsAddingToOne) {
+    for (unsigned seed = 0; seed < 20; ++seed) {
+        std::mt19937 random(seed);
+        Aggregate whole;
+        Aggregate merged;
+        for (int piece = 0; piece < 3; ++piece) {
+            Aggregate part;
+            for (const Call& each : random_trace(random).calls) {
+                for (Aggregate* aggregate : {&whole, &part}) {
+                    aggregate->on_lock_wait({.wait = each.waits.at(0), .call = each.id});
+                    aggregate->on_call(each);
+                }
+            }
+            merged.merge(part);
+        }
+        EXPECT_TRUE(figures_that_add_up(merged.build(facts())) == figures_that_add_up(whole.build(facts())))
+            << seed;
     }
 }
 

@@ -1,4 +1,4 @@
-#include "report/report_builder.h"
+#include "report/aggregate/aggregate.h"
 
 #include <gtest/gtest.h>
 
@@ -10,7 +10,7 @@ namespace {
 using namespace samples;
 
 Report report_of(const std::vector<Call>& calls, const Filters& filters = {}) {
-    ReportBuilder builder(filters);
+    Aggregate builder(filters);
     for (const Call& each : calls) builder.on_call(each);
     return builder.build(facts());
 }
@@ -22,7 +22,7 @@ Call ending(Outcome outcome, Duration total) {
     return result;
 }
 
-TEST(ReportBuilder, LatencyCoversAnsweredCallsAndPhasesCoverAll) {
+TEST(Aggregate, LatencyCoversAnsweredCallsAndPhasesCoverAll) {
     Call missing = call(getattr3, 3ms);
     missing.status.code = 2;
     const Report report =
@@ -37,7 +37,7 @@ TEST(ReportBuilder, LatencyCoversAnsweredCallsAndPhasesCoverAll) {
     EXPECT_EQ(report.in_flight[0].phases.total(), 2s);
 }
 
-TEST(ReportBuilder, AReplayedCallIsAResendAndNeverACall) {
+TEST(Aggregate, AReplayedCallIsAResendAndNeverACall) {
     Call original = call(getattr3, 1ms);
     original.resends = 2;
     const Report report = report_of({original, ending(Outcome::replayed, 9ms)});
@@ -50,7 +50,7 @@ TEST(ReportBuilder, AReplayedCallIsAResendAndNeverACall) {
     EXPECT_EQ(report.slowest.size(), 1U);
 }
 
-TEST(ReportBuilder, TotalsPeersAndObjectsCoverServedCallsIfThereAreAny) {
+TEST(Aggregate, TotalsPeersAndObjectsCoverServedCallsIfThereAreAny) {
     Call made = call(lookup3, 5ms, "192.0.2.99");
     made.id.role = Role::client;
     made.object = 1;
@@ -65,9 +65,9 @@ TEST(ReportBuilder, TotalsPeersAndObjectsCoverServedCallsIfThereAreAny) {
     EXPECT_TRUE(report.objects.empty());
 }
 
-TEST(ReportBuilder, PeersHaveRetransmissionsRoundTripsAndCallsInFlight) {
-    ReportBuilder builder;
-    builder.on_incident({.kind = Incident::Kind::tcp_retransmit, .flow = flow_from("192.0.2.7")});
+TEST(Aggregate, PeersHaveRetransmissionsRoundTripsAndCallsInFlight) {
+    Aggregate builder;
+    builder.on_retransmission({.kind = Retransmission::Kind::tcp_retransmit, .flow = flow_from("192.0.2.7")});
     for (int position = 1; position <= 100; ++position) {
         Call queued = call(getattr3, {{Phase::socket_queue, position * 1ms}});
         queued.round_trips.add(position * 1us);
@@ -79,7 +79,7 @@ TEST(ReportBuilder, PeersHaveRetransmissionsRoundTripsAndCallsInFlight) {
     EXPECT_EQ(peer.round_trips.max, 100us);
 }
 
-TEST(ReportBuilder, PeerAndProcedureFiltersRestrictEveryFigure) {
+TEST(Aggregate, PeerAndProcedureFiltersRestrictEveryFigure) {
     const std::vector calls{call(write4, 1ms), call(lookup3, 1ms), call(getattr3, 1ms),
                             call(lookup3, 1ms, "198.51.100.1")};
     const Report report = report_of(
@@ -89,23 +89,23 @@ TEST(ReportBuilder, PeerAndProcedureFiltersRestrictEveryFigure) {
     EXPECT_EQ(report_of(calls, {.procedures = {"compound"}}).totals.calls, 1U);
 }
 
-TEST(ReportBuilder, SlowerThanRestrictsOnlyTheSlowest) {
+TEST(Aggregate, SlowerThanRestrictsOnlyTheSlowest) {
     const Report report = report_of({call(getattr3, 1ms), call(getattr3, 20ms)}, {.slower_than = 10ms});
     EXPECT_EQ(report.totals.calls, 2U);
     EXPECT_EQ(report.slowest.size(), 1U);
 }
 
-TEST(ReportBuilder, KeepsTheSlowestInOrder) {
+TEST(Aggregate, KeepsTheSlowestInOrder) {
     std::vector<Call> calls;
     calls.reserve(100);
     for (int step = 0; step < 100; ++step) calls.push_back(call(getattr3, step * 37 % 100 * 1ms));
     const Report report = report_of(calls);
-    ASSERT_EQ(report.slowest.size(), ReportBuilder::max_slowest);
+    ASSERT_EQ(report.slowest.size(), Aggregate::max_slowest);
     Duration expected = 100ms;
     for (const CallRecord& record : report.slowest) EXPECT_EQ(record.phases.total(), expected -= 1ms);
 }
 
-TEST(ReportBuilder, JoinsLockWaitsToCallsInEitherOrder) {
+TEST(Aggregate, JoinsLockWaitsToCallsInEitherOrder) {
     const StackRef place = stack({"start_thread", "mdcache_lookup"});
     Call delayed = call(lookup3, {{Phase::lock, 30ms}, {Phase::socket_queue, 5ms}});
     delayed.waits = {lock_wait(0xa0, 30ms, place), lock_wait(0xa0, 5ms)};
@@ -113,7 +113,7 @@ TEST(ReportBuilder, JoinsLockWaitsToCallsInEitherOrder) {
     Call excluded = delayed;
     excluded.id.procedure = getattr3;
 
-    ReportBuilder builder(Filters{.procedures = {"LOOKUP"}});
+    Aggregate builder(Filters{.procedures = {"LOOKUP"}});
     builder.on_lock_wait({.wait = lock_wait(0xb0, 9s)});
     builder.on_lock_wait({.wait = lock_wait(0xa0, 5ms), .still_waiting = true});
     builder.on_call(delayed);
@@ -133,7 +133,7 @@ TEST(ReportBuilder, JoinsLockWaitsToCallsInEitherOrder) {
     EXPECT_EQ(report.quality.modules_without_symbols.size(), 1U);
 }
 
-TEST(ReportBuilder, InventedNumbersLeaveRoomForNamedProcedures) {
+TEST(Aggregate, InventedNumbersLeaveRoomForNamedProcedures) {
     std::vector<Call> calls;
     for (std::uint32_t number = 100; number < 2100; ++number) {
         calls.push_back(call({.program = 400000 + number, .version = 1}, 1ms));
@@ -147,7 +147,7 @@ TEST(ReportBuilder, InventedNumbersLeaveRoomForNamedProcedures) {
     EXPECT_EQ(report.quality.missed[Miss::table_overflows], 4000 - ProcedureTable::max_nameless);
 }
 
-TEST(ReportBuilder, PeersAndStatusesBeyondTheLimitFoldIntoOther) {
+TEST(Aggregate, PeersAndStatusesBeyondTheLimitFoldIntoOther) {
     std::vector<Call> calls;
     for (int peer = 0; peer < 5000; ++peer) {
         calls.push_back(call(getattr3, 1ms, "2001:db8::" + std::to_string(peer)));
@@ -161,7 +161,7 @@ TEST(ReportBuilder, PeersAndStatusesBeyondTheLimitFoldIntoOther) {
     EXPECT_EQ(report.totals.errors, 4999U);
 }
 
-TEST(ReportBuilder, ALateCostlyObjectOrLockComesFirst) {
+TEST(Aggregate, ALateCostlyObjectOrLockComesFirst) {
     std::vector<Call> calls;
     for (std::uint32_t key = 1; key <= 10000; ++key) {
         const Duration time = key == 7000 ? 1s : 1ms;
@@ -178,8 +178,8 @@ TEST(ReportBuilder, ALateCostlyObjectOrLockComesFirst) {
     EXPECT_GT(report.quality.missed[Miss::table_overflows], 0U);
 }
 
-TEST(ReportBuilder, WaiterStacksAreBoundedAndStillAddUp) {
-    ReportBuilder builder;
+TEST(Aggregate, WaiterStacksAreBoundedAndStillAddUp) {
+    Aggregate builder;
     for (int place = 0; place < 100; ++place) builder.on_lock_wait({.wait = lock_wait(1, 1ms, stack({"f"}))});
     const LockRow lock = builder.build(facts()).locks.at(0);
     EXPECT_LE(lock.waiters.size(), LockSites::capacity + 1);

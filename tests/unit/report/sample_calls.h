@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "correlate/results.h"
+#include "unit/layers.h"
 
 // Results as the correlator would give them, for the tests of the layers after it.
 namespace rpcscope::samples {
@@ -74,7 +75,7 @@ inline Wait io_wait(const std::string& system_call, Duration duration) {
 inline Holder holder(const StackRef& place, const Call* served = nullptr) {
     Holder holder{
         .thread = {server_pid, 819, label("svc_1")}, .stack = place, .released = true, .doing = Phase::cpu};
-    if (served != nullptr) holder.work = std::make_shared<const Work>(Work{served->id, true});
+    if (served != nullptr) holder.work = Work(served->id);
     return holder;
 }
 

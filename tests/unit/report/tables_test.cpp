@@ -1,8 +1,8 @@
 // Holders, the profile and concurrency.
 #include <gmock/gmock.h>
 
+#include "report/aggregate/aggregate.h"
 #include "report/frames.h"
-#include "report/report_builder.h"
 #include "unit/report/sample_calls.h"
 
 namespace rpcscope {
@@ -12,7 +12,7 @@ using namespace samples;
 using testing::ElementsAre;
 
 TEST(Holders, AreGroupedByPlaceAndKeepTheCallOfTheLongestWait) {
-    ReportBuilder builder;
+    Aggregate builder;
     const StackRef place = stack({"nfs3_rename"});
     Call rename = call(rename3, 1ms);
     for (const int milliseconds : {20, 50, 30}) {
@@ -33,7 +33,7 @@ TEST(Holders, AreGroupedByPlaceAndKeepTheCallOfTheLongestWait) {
 }
 
 TEST(LockNames, AGlobalWinsAndElseTheCostliestSite) {
-    ReportBuilder builder;
+    Aggregate builder;
     const auto name_after = [&](const std::string& name, Duration duration, bool is_global) {
         builder.on_lock_wait({.wait = named(lock_wait(0xa0, duration, stack({name})), name, is_global)});
         return builder.build(facts()).locks.at(0).lock.value().name;
@@ -54,7 +54,7 @@ TEST(Frames, StartAtTheProgramsOwn) {
 }
 
 TEST(Profile, SeparatesCallsFromOtherWorkAndObeysFilters) {
-    ReportBuilder builder(Filters{.procedures = {"write"}});
+    Aggregate builder(Filters{.procedures = {"write"}});
     const CpuSample outside{{server_pid, 820}, stack({"main", "hash"})};
     builder.on_sample(outside);
     builder.on_sample({outside.thread, outside.stack, call(lookup3, 1ms).id});

@@ -31,10 +31,10 @@ class Flight : public ScratchDirectory {
         std::multimap<Time, const Event*> order;
         for (const Event& event : scenario.events) order.emplace(time_of(event), &event);
         auto next = order.begin();
-        for (Time now = at(-1s); now <= at(end); now += Monitor::survey_interval) {
+        for (Time now = at(-1s); now <= at(end); now += Monitor::publish_interval) {
             for (; next != order.end() && next->first <= now; ++next) monitor.on_event(*next->second);
             monitor.on_event(Tick{now});
-            monitor.survey({});
+            monitor.publish({});
             recorder.wait_for_disk();
         }
         return recorder.counts();
@@ -166,12 +166,7 @@ struct Events : EventSink, std::vector<Event> {
 };
 
 struct CallsByStart : ResultSink, std::map<std::pair<Time, std::uint32_t>, Call> {
-    std::function<void(const Call&)> also = [](const Call&) {};
-
-    void on_call(const Call& call) override {
-        emplace(std::pair(call.start, call.id.xid), call);
-        also(call);
-    }
+    void on_call(const Call& call) override { emplace(std::pair(call.start, call.id.xid), call); }
 };
 
 CallsByStart calls_in(std::initializer_list<std::span<const Event>> pieces) {
@@ -200,26 +195,24 @@ bool is_between_packet_and_wake(std::span<const Event> rest) {
 }
 
 // The sample has a convoy in Ganesha, and calls to a fileserver.
-TEST(StandingState, ARealStreamCanBeJoinedAnywhereWithoutChangingItsOpenCalls) {
+TEST(Checkpoint, ARealStreamCanBeJoinedAnywhereWithoutChangingItsOpenCalls) {
     Events events;
     StackPool stacks;
     RecordingReader(InputStream(SAMPLE_RECORDING), stacks).replay(events);
     const CallsByStart whole = calls_in({events});
 
-    StandingState state;
     CallsByStart so_far;
-    so_far.also = [&](const Call& call) { state.note_end(call); };
     Correlator correlator(so_far);
+    correlator.enable_checkpoints();
     int blamed = 0;
     for (std::size_t count = 1; count <= events.size(); ++count) {
-        state.note(events[count - 1]);
         correlator.on_event(events[count - 1]);
         if (count % 5 != 0) continue;
         const Time now = time_of(events[count - 1]);
         correlator.on_event(Tick{now});
-        const std::vector<Call> open = correlator.glance(SIZE_MAX).open_calls;
-        const CallsByStart joined = calls_in(
-            {std::span(events).first(1), state.prelude(now, open), std::span(events).subspan(count)});
+        const std::vector<Call> open = correlator.snapshot(SIZE_MAX).open_calls;
+        const CallsByStart joined =
+            calls_in({std::span(events).first(1), correlator.checkpoint(), std::span(events).subspan(count)});
         for (const Call& call : open) {
             SCOPED_TRACE(testing::Message() << "XID " << call.id.xid << " after " << count << " events");
             const std::pair key(call.start, call.id.xid);

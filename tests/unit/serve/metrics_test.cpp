@@ -3,6 +3,7 @@
 #include "serve/call_counter.h"
 #include "serve/exposition.h"
 #include "serve/http_reply.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 namespace {

@@ -1,5 +1,6 @@
 // The record-marking state machine that the probes run, compiled for user space.
 #include "bpf/framer.h"
+#include "unit/layers.h"
 
 #include <gtest/gtest.h>
 

@@ -8,6 +8,7 @@
 #include "source/live/arrivals.h"
 #include "source/live/late_senders.h"
 #include "source/reorder_buffer.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 namespace {

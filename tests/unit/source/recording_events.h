@@ -8,10 +8,11 @@
 #include <string>
 
 #include "source/recording/layouts.h"
+#include "unit/layers.h"
 
 // Makes and prints events of every kind from their layouts, so that a new field is tested with no change
 // here.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 class RandomEvents {
   public:
@@ -110,4 +111,4 @@ std::string printed(const Value& value) {
     return text + ")";
 }
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -5,7 +5,7 @@
 #include "unit/output/scratch_directory.h"
 #include "unit/source/recording_events.h"
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 namespace {
 
 using namespace std::chrono_literals;
@@ -234,4 +234,4 @@ TEST(Decoder, SurvivesRecordsChangedAtRandom) {
 }
 
 }  // namespace
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -1,4 +1,5 @@
 #include "source/live/wait_kinds.h"
+#include "unit/layers.h"
 
 #include <gtest/gtest.h>
 #include <linux/futex.h>

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "events/failure.h"
+#include "base/failure.h"
 #include "symbols/debuginfod.h"
 #include "symbols/display_name.h"
 #include "symbols/offline_symbols.h"

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "symbols/symbolizer.h"
+#include "unit/layers.h"
 
 namespace rpcscope {
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "output/safe_text.h"
+#include "base/text.h"
 #include "top/controls.h"
 #include "unit/output/sample_incident.h"
 
@@ -19,11 +19,12 @@ using testing::Not;
 constexpr Canvas plain;
 
 State showing(State state, Report report) {
-    return after_snapshot(std::move(state), std::make_shared<const Snapshot>(Snapshot{std::move(report)}));
+    return after_period(std::move(state),
+                        std::make_shared<const PeriodReport>(PeriodReport{std::move(report)}));
 }
 
 State showing(State state, const std::vector<Call>& calls, const Filters& filters = {}) {
-    ReportBuilder builder(filters);
+    Aggregate builder(filters);
     for (const Call& each : calls) builder.on_call(each);
     return showing(std::move(state), builder.build(facts()));
 }

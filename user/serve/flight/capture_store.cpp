@@ -14,12 +14,12 @@
 #include <tuple>
 #include <vector>
 
-#include "events/failure.h"
-#include "report/units.h"
+#include "base/failure.h"
+#include "base/open_file.h"
+#include "base/units.h"
 #include "source/recording/format.h"
-#include "symbols/open_file.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 namespace {
 
 constexpr auto endings = std::to_array<std::string_view>({"-slow.rec", "-stuck.rec", "-ended.rec"});
@@ -46,18 +46,9 @@ Failure disk_failure(std::string_view action, const std::string& path, int error
 /// One that was cut short by a crash counts too.
 bool starts_as_recording(const std::string& path) {
     const std::optional<OpenFile> file = OpenFile::regular(path);
-    std::array<char, recording::magic.size()> head{};
+    std::array<char, source::recording::magic.size()> head{};
     const ssize_t count = file ? pread(file->descriptor(), head.data(), head.size(), 0) : -1;
-    return count >= 0 && recording::magic.starts_with(std::string_view(head.data(), count));
-}
-
-bool write_all(int descriptor, std::string_view bytes) {
-    while (!bytes.empty()) {
-        const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-        if (count < 0 && errno != EINTR) return false;
-        bytes.remove_prefix(std::max<ssize_t>(count, 0));
-    }
-    return fsync(descriptor) == 0;
+    return count >= 0 && source::recording::magic.starts_with(std::string_view(head.data(), count));
 }
 
 bool rename_to_new(const std::string& from, const std::string& to) {
@@ -126,10 +117,11 @@ std::string CaptureStore::save(WallTime call_start, CaptureKind kind, std::strin
     const int descriptor = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (descriptor < 0) throw disk_failure("write", path, errno);
     const OpenFile file(descriptor);
-    if (write_all(descriptor, recording) && rename_to_new(partial, path)) return path;
-    const int error = errno;
+    int error = write_all(descriptor, recording);
+    if (error == 0 && (fsync(descriptor) != 0 || !rename_to_new(partial, path))) error = errno;
+    if (error == 0) return path;
     unlink(partial.c_str());
     throw disk_failure("write", path, error);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "events/time.h"
+#include "base/time.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 /// Why a capture was made. It ends the file's name.
 enum class CaptureKind : std::uint8_t {
@@ -36,4 +36,4 @@ class CaptureStore {
     std::string prefix_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

@@ -2,17 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "base/units.h"
 #include "report/describer.h"
-#include "report/units.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 namespace {
 
-std::string story_of(const Subject& subject) {
-    return fmt::format("{} {} {} {} {}", describe(subject.id.procedure).action(),
-                       subject.id.role == Role::client ? "to" : "from", to_string(subject.id.flow.peer),
-                       subject.kind == CaptureKind::stuck ? "was still open after" : "took",
-                       duration_text(subject.took));
+std::string description_of(const Subject& subject) {
+    return fmt::format(
+        "{} {} {} {} {}", report::describe(subject.id.procedure).action(),
+        subject.id.role == correlate::Role::client ? "to" : "from", to_string(subject.id.flow.peer),
+        subject.kind == CaptureKind::stuck ? "was still open after" : "took", duration_text(subject.took));
 }
 
 }  // namespace
@@ -31,15 +31,15 @@ CaptureWriter::~CaptureWriter() {
 
 bool CaptureWriter::offer(Capture capture) {
     const std::lock_guard lock(mutex_);
-    if (in_hand_) return false;
-    in_hand_ = std::move(capture);
+    if (current_) return false;
+    current_ = std::move(capture);
     changed_.notify_all();
     return true;
 }
 
 void CaptureWriter::wait_until_idle() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return !in_hand_; });
+    changed_.wait(lock, [this] { return !current_; });
 }
 
 CaptureCounts CaptureWriter::counts() const {
@@ -50,21 +50,21 @@ CaptureCounts CaptureWriter::counts() const {
 void CaptureWriter::run() {
     std::unique_lock lock(mutex_);
     for (;;) {
-        changed_.wait(lock, [this] { return closed_ || in_hand_; });
-        if (!in_hand_) return;
-        Capture capture = std::move(*in_hand_);
+        changed_.wait(lock, [this] { return closed_ || current_; });
+        if (!current_) return;
+        Capture capture = std::move(*current_);
         CaptureCounts counts = counts_;
         lock.unlock();
         try {
             save(capture, counts);
         } catch (const std::exception& error) {
             ++counts.write_failed;
-            log_.failed(
-                fmt::format("{}, but no capture was saved: {}", story_of(capture.subject), error.what()));
+            log_.failed(fmt::format("{}, but no capture was saved: {}", description_of(capture.subject),
+                                    error.what()));
         }
         lock.lock();
         counts_ = counts;
-        in_hand_.reset();
+        current_.reset();
         changed_.notify_all();
     }
 }
@@ -75,13 +75,13 @@ void CaptureWriter::save(Capture& capture, CaptureCounts& counts) const {
     if (!store_.could_hold(recording.size())) {
         ++counts.over_quota;
         return log_.failed(fmt::format("{}, but no capture was saved: its {} exceed --capture-quota",
-                                       story_of(subject), bytes_text(recording.size())));
+                                       description_of(subject), bytes_text(recording.size())));
     }
     store_.make_room(recording.size(), counts.removed);
     const WallTime call_start = capture.start.wall_time + (subject.start - capture.start.time);
     const std::string path = store_.save(call_start, subject.kind, recording);
     ++counts.saved;
-    log_.saved(fmt::format("Saved {}: {}", path, story_of(subject)));
+    log_.saved(fmt::format("Saved {}: {}", path, description_of(subject)));
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

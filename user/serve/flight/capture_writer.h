@@ -11,11 +11,11 @@
 #include "serve/flight/history.h"
 #include "serve/metrics.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 /// The call that a capture is about.
 struct Subject {
-    CallRef id;
+    correlate::CallRef id;
     Time start{};
     Duration took{};  ///< So far, if it is stuck.
     CaptureKind kind = CaptureKind::slow;
@@ -53,10 +53,10 @@ class CaptureWriter {
     CaptureLog log_;
     mutable std::mutex mutex_;
     std::condition_variable changed_;
-    std::optional<Capture> in_hand_;
+    std::optional<Capture> current_;
     bool closed_ = false;
     CaptureCounts counts_;
     std::thread thread_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

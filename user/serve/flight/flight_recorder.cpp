@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rpcscope {
+namespace rpcscope::serve {
 namespace {
 
 // Earlier calls teach the reader where threads idle and how they share work. A quiet server has few.
@@ -17,14 +17,19 @@ FlightRecorder::FlightRecorder(const CaptureSettings& settings, std::string_view
     : settings_(settings),
       writer_(CaptureStore(settings.directory, settings.quota_bytes, host), std::move(log)) {}
 
-void FlightRecorder::on_event(const Event& event) {
+void FlightRecorder::on_event(const Event& event, const correlate::Correlator& correlator) {
     if (const auto* started = std::get_if<TraceStarted>(&event)) start_ = *started;
     now_ = std::max(now_, time_of(event));
-    history_.append(state_.note(event));
+    const auto* message = std::get_if<RpcMessage>(&event);
+    if (message == nullptr || message->anchored || !correlator.is_confirmed(*message))
+        return history_.append(event);
+    // The reply that confirmed its stream may be hours old, and without that a stuck call would be left out.
+    RpcMessage confirmed = *message;
+    confirmed.anchored = true;
+    history_.append(confirmed);
 }
 
-void FlightRecorder::on_call(const Call& call) {
-    state_.note_end(call);
+void FlightRecorder::on_call(const correlate::Call& call) {
     history_.count_call();
     const bool is_subject = pending_ && pending_->subject.id.serial == call.id.serial;
     if (is_subject) pending_->subject = {call.id, call.start, call.total(), CaptureKind::slow};
@@ -40,53 +45,54 @@ void FlightRecorder::on_call(const Call& call) {
     ++rate_limited_;
 }
 
-void FlightRecorder::begin(const Call& call, CaptureKind kind) {
+void FlightRecorder::begin(const correlate::Call& call, CaptureKind kind) {
     pending_ = {{call.id, call.start, call.total(), kind},
                 now_ + lead_out,
                 history_.bytes_appended() + History::most_bytes / 3};
 }
 
-const Call* FlightRecorder::newly_stuck(const Glance& glance) const {
-    const auto found = std::ranges::find_if(glance.open_calls, [&](const Call& call) {
+const correlate::Call* FlightRecorder::newly_stuck(const correlate::Snapshot& snapshot) const {
+    const auto found = std::ranges::find_if(snapshot.open_calls, [&](const correlate::Call& call) {
         return call.total() >= settings_.over && call.start + settings_.over > covered_until_;
     });
-    return found == glance.open_calls.end() ? nullptr : &*found;
+    return found == snapshot.open_calls.end() ? nullptr : &*found;
 }
 
 // A call that has ended can be held back until its holder or parent is known, and is not stuck meanwhile.
-Time FlightRecorder::due_time(const Glance& glance) {
+Time FlightRecorder::due_time(const correlate::Snapshot& snapshot) {
     Subject& subject = pending_->subject;
     if (subject.kind != CaptureKind::stuck) return pending_->due;
-    const auto open = std::ranges::find(glance.open_calls, subject.id.serial,
-                                        [](const Call& call) { return call.id.serial; });
-    if (open == glance.open_calls.end()) return pending_->due + longest_held_back;
+    const auto open = std::ranges::find(snapshot.open_calls, subject.id.serial,
+                                        [](const correlate::Call& call) { return call.id.serial; });
+    if (open == snapshot.open_calls.end()) return pending_->due + longest_held_back;
     subject.took = open->total();
     return pending_->due;
 }
 
-void FlightRecorder::survey(const Glance& glance, Duration wall_offset) {
+void FlightRecorder::review(const correlate::Correlator& correlator, const correlate::Snapshot& snapshot,
+                            Duration wall_offset) {
     if (!pending_ && now_ >= next_allowed_) {
-        if (const Call* stuck = newly_stuck(glance)) begin(*stuck, CaptureKind::stuck);
+        if (const correlate::Call* stuck = newly_stuck(snapshot)) begin(*stuck, CaptureKind::stuck);
     }
-    const bool is_due = pending_ && (is_winding_up_ || now_ >= due_time(glance) ||
+    const bool is_due = pending_ && (is_stopping_ || now_ >= due_time(snapshot) ||
                                      history_.bytes_appended() >= pending_->due_bytes);
-    if (is_due || history_.is_cut_due(glance.now))
-        history_.cut(glance.now, state_.prelude(glance.now, glance.open_calls));
-    if (is_due) save(glance, wall_offset);
+    if (is_due || history_.is_cut_due(snapshot.now)) history_.cut(snapshot.now, correlator.checkpoint());
+    if (is_due) save(snapshot, wall_offset);
 }
 
-void FlightRecorder::save(const Glance& glance, Duration wall_offset) {
+void FlightRecorder::save(const correlate::Snapshot& snapshot, Duration wall_offset) {
     Subject subject = std::exchange(pending_, std::nullopt)->subject;
     const Time first_start = subject.start;
     // A stall that began as the subject ended would otherwise count as covered, and its end not be awaited.
-    if (const Call* stuck = newly_stuck(glance); stuck != nullptr && subject.kind == CaptureKind::slow)
+    if (const correlate::Call* stuck = newly_stuck(snapshot);
+        stuck != nullptr && subject.kind == CaptureKind::slow)
         subject = {stuck->id, stuck->start, stuck->total(), CaptureKind::stuck};
 
     const Time start = std::min(first_start, subject.start);
     Capture capture{subject, start_,
                     history_.since(start - lead_in, calls_to_learn_from, start - longest_lead_in)};
     capture.start.wall_time = WallTime(start_.time.time_since_epoch() + wall_offset);
-    if (is_winding_up_) wait_for_disk();
+    if (is_stopping_) wait_for_disk();
     if (!writer_.offer(std::move(capture))) {
         ++disk_busy_;
         return;
@@ -94,7 +100,7 @@ void FlightRecorder::save(const Glance& glance, Duration wall_offset) {
     // The end of a stall comes on top of the limit, and must not put off the next stall.
     if (subject.kind != CaptureKind::ended) {
         next_allowed_ = now_ + settings_.interval;
-        covered_until_ = glance.now;
+        covered_until_ = snapshot.now;
     }
     if (subject.kind != CaptureKind::stuck) return;
     if (awaited_.size() == most_awaited) awaited_.erase(awaited_.begin());
@@ -108,4 +114,4 @@ CaptureCounts FlightRecorder::counts() const {
     return counts;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

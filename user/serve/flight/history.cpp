@@ -3,27 +3,28 @@
 #include "source/recording/decoder.h"
 #include "source/recording/recording_writer.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 namespace {
 
 constexpr std::size_t block_bytes = std::size_t{256} << 10;
 constexpr Duration segment_length = std::chrono::seconds(1);
 constexpr std::size_t segment_bytes = History::most_bytes / 16;
 
-struct TextSink : ByteSink {
+struct TextSink : source::ByteSink {
     std::string text;
 
     void write(std::string bytes) override { text += bytes; }
 };
 
-void replay(const std::vector<std::string>& blocks, StackPool& stacks, EventSink& sink) {
-    recording::BlockUnpacker unpacker;
-    recording::Decoder decoder(stacks);
+void replay(const std::vector<std::string>& blocks, source::StackPool& stacks, EventSink& sink) {
+    source::recording::BlockUnpacker unpacker;
+    source::recording::Decoder decoder(stacks);
     Event event;
     for (const std::string_view block : blocks) {
-        recording::Cursor records(unpacker.unpack(block.substr(recording::word_bytes)));
+        source::recording::Cursor records(unpacker.unpack(block.substr(source::recording::word_bytes)));
         while (!records.empty()) {
-            if (decoder.decode(records, event) == recording::Decoder::Found::event) sink.on_event(event);
+            if (decoder.decode(records, event) == source::recording::Decoder::Found::event)
+                sink.on_event(event);
         }
     }
 }
@@ -61,19 +62,19 @@ bool History::is_cut_due(Time now) const {
     return now - open_.start >= segment_length || open_.bytes >= segment_bytes;
 }
 
-void History::cut(Time now, const std::vector<Event>& prelude) {
+void History::cut(Time now, const std::vector<Event>& checkpoint) {
     pack(open_.blocks);
     ended_bytes_ += open_.bytes;
     ended_.push_back(std::make_shared<const Segment>(std::exchange(open_, {})));
-    begin_segment(now, prelude);
+    begin_segment(now, checkpoint);
 }
 
-void History::begin_segment(Time now, const std::vector<Event>& prelude) {
+void History::begin_segment(Time now, const std::vector<Event>& checkpoint) {
     open_.start = now;
-    encoder_ = std::make_unique<recording::Encoder>();
-    for (const Event& event : prelude) encode(event, open_.prelude);
-    pack(open_.prelude);
-    encoder_ = std::make_unique<recording::Encoder>();
+    encoder_ = std::make_unique<source::recording::Encoder>();
+    for (const Event& event : checkpoint) encode(event, open_.checkpoint);
+    pack(open_.checkpoint);
+    encoder_ = std::make_unique<source::recording::Encoder>();
 }
 
 Segments History::since(Time from, std::uint64_t calls, Time limit) const {
@@ -84,7 +85,7 @@ Segments History::since(Time from, std::uint64_t calls, Time limit) const {
         --first;
         if (end <= from) earlier_calls += (*first)->calls;
     }
-    // Silence teaches nothing.
+    // The lead-in is there to show where threads idle, and a segment with no call cannot show that.
     while (first != ended_.end() && first + 1 != ended_.end() && first[1]->start <= from &&
            (*first)->calls == 0)
         ++first;
@@ -97,15 +98,15 @@ std::string recording_of(Segments segments, TraceStarted start) {
     for (const auto& segment : segments) bytes += segment->bytes;
     sink.text.reserve(bytes + bytes / 8);
 
-    RecordingWriter writer(sink);
+    source::RecordingWriter writer(sink);
     start.wall_time += segments.front()->start - start.time;
     start.time = segments.front()->start;
     writer.on_event(start);
-    StackPool stacks;
-    replay(segments.front()->prelude, stacks, writer);
+    source::StackPool stacks;
+    replay(segments.front()->checkpoint, stacks, writer);
     for (auto& segment : segments) replay(std::exchange(segment, nullptr)->blocks, stacks, writer);
     writer.finish();
     return std::move(sink.text);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

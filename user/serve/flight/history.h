@@ -9,12 +9,12 @@
 #include "source/recording/blocks.h"
 #include "source/recording/encoder.h"
 
-namespace rpcscope {
+namespace rpcscope::serve {
 
 /// About a second of events, compressed. It can be read without the segments before it.
 struct Segment {
     Time start{};
-    std::vector<std::string> prelude;  ///< What must be said first if a recording begins here.
+    std::vector<std::string> checkpoint;  ///< The correlator's, for a recording that begins here.
     std::vector<std::string> blocks;
     std::size_t bytes = 0;
     std::uint64_t calls = 0;  ///< That ended in it.
@@ -34,7 +34,7 @@ class History {
 
     [[nodiscard]] bool is_cut_due(Time now) const;
     /// Ends the segment and begins another.
-    void cut(Time now, const std::vector<Event>& prelude);
+    void cut(Time now, const std::vector<Event>& checkpoint);
     /// Only ever grows.
     [[nodiscard]] std::uint64_t bytes_appended() const { return bytes_appended_; }
 
@@ -43,7 +43,7 @@ class History {
     [[nodiscard]] Segments since(Time from, std::uint64_t calls, Time limit) const;
 
   private:
-    void begin_segment(Time now, const std::vector<Event>& prelude);
+    void begin_segment(Time now, const std::vector<Event>& checkpoint);
     void encode(const Event& event, std::vector<std::string>& blocks);
     void pack(std::vector<std::string>& blocks);
 
@@ -51,8 +51,8 @@ class History {
     std::size_t ended_bytes_ = 0;
     std::uint64_t bytes_appended_ = 0;
     Segment open_;
-    std::unique_ptr<recording::Encoder> encoder_;
-    recording::BlockPacker packer_;
+    std::unique_ptr<source::recording::Encoder> encoder_;
+    source::recording::BlockPacker packer_;
     std::string records_;
 };
 
@@ -60,4 +60,4 @@ class History {
 /// event, with the two times moved to where the segments begin.
 std::string recording_of(Segments segments, TraceStarted start);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::serve

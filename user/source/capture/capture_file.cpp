@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <new>
 
-#include "events/failure.h"
+#include "base/failure.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 /// dumpcap writes a batch from each interface in turn, which puts packets up to half a second out of order.
@@ -110,4 +110,4 @@ void CaptureFile::add_warnings(std::vector<std::string>& warnings) const {
     }
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -13,7 +13,7 @@
 
 struct pcap;
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// The frames of one pcap or pcapng file, with any large step back in time taken out.
 class CaptureFile {
@@ -50,4 +50,4 @@ class CaptureFile {
     std::string damage_;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -7,12 +7,12 @@
 #include <queue>
 
 #include "source/capture/capture_file.h"
+#include "source/capture/duplicate_filter.h"
 #include "source/capture/fragments.h"
 #include "source/capture/ip_layer.h"
-#include "source/capture/sightings.h"
 #include "source/capture/tcp_table.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace capture {
 namespace {
 
@@ -39,7 +39,7 @@ class Dissector {
         packet.vantage.file = file_index;
         const IpResult result = parse_ip(link->ip, packet);
         if (result == IpResult::malformed) timeline_.count(Miss::malformed_packets);
-        if (result != IpResult::tcp_or_udp || sightings_.is_repeat(packet)) return;
+        if (result != IpResult::tcp_or_udp || duplicates_.is_repeat(packet)) return;
         if (!packet.payload.shows(packet.payload.length)) ++snapped_packets_;
         if (!packet.is_fragment()) return add_packet(packet);
         if (const auto whole = fragments_.add(packet)) add_packet(*whole);
@@ -78,7 +78,7 @@ class Dissector {
     Timeline timeline_;
     Time start_;
     Time next_tick_;
-    Sightings sightings_;
+    DuplicateFilter duplicates_;
     Fragments fragments_{timeline_};
     Messages messages_{timeline_};
     TcpTable tcp_{timeline_, messages_};
@@ -143,4 +143,4 @@ std::vector<std::string> read_captures(std::vector<InputStream> inputs, EventSin
     return warnings;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -6,7 +6,7 @@
 #include "events/event.h"
 #include "source/input_stream.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Whether the input starts as a pcap or pcapng file does. Nothing of it is consumed.
 bool is_capture(InputStream& input);
@@ -15,4 +15,4 @@ bool is_capture(InputStream& input);
 /// Returns warnings for the operator. Throws Failure for an input that cannot be read as a capture.
 std::vector<std::string> read_captures(std::vector<InputStream> inputs, EventSink& sink);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,8 +1,8 @@
 #include "source/capture/fragments.h"
 
-#include "events/hash.h"
+#include "base/hash.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 constexpr std::size_t most_assemblies = 512;
@@ -53,11 +53,8 @@ std::optional<IpPacket> Fragments::add(const IpPacket& fragment) {
 }
 
 Fragments::Table::iterator Fragments::assembly_for(const IpPacket& fragment) {
-    const std::uint64_t key = StableHash()
-                                  .add(fragment.source)
-                                  .add(fragment.destination)
-                                  .add(fragment.id, static_cast<std::uint32_t>(fragment.transport))
-                                  .value();
+    const std::uint64_t key =
+        stable_hash(fragment.source, fragment.destination, fragment.id, fragment.transport);
     if (const auto known = assemblies_.find(key); known != assemblies_.end()) return known;
     if (assemblies_.size() >= most_assemblies) {
         const auto age = [](const auto& entry) {
@@ -97,4 +94,4 @@ void Fragments::recycle(Table::iterator entry) {
     assemblies_.erase(entry);
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

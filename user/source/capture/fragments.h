@@ -12,7 +12,7 @@
 #include "source/capture/packet.h"
 #include "source/capture/timeline.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// Puts fragmented IP packets together again.
 class Fragments {
@@ -59,4 +59,4 @@ class Fragments {
     std::uint64_t abandoned_ = 0;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -2,7 +2,7 @@
 
 #include <netinet/in.h>
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 IpResult set_payload(std::uint8_t protocol, const Payload& payload, IpPacket& packet) {
@@ -74,4 +74,4 @@ IpResult parse_ip(const Payload& bytes, IpPacket& packet) {
     return version == 6 ? parse_ipv6(bytes, packet) : IpResult::malformed;
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

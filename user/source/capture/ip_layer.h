@@ -4,7 +4,7 @@
 
 #include "source/capture/packet.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 enum class IpResult : std::uint8_t { tcp_or_udp, other_protocol, malformed };
 
@@ -12,4 +12,4 @@ enum class IpResult : std::uint8_t { tcp_or_udp, other_protocol, malformed };
 /// that it quotes is never looked at.
 IpResult parse_ip(const Payload& bytes, IpPacket& packet);
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -1,7 +1,7 @@
 // The layouts are those of https://www.tcpdump.org/linktypes.html.
 #include "source/capture/link_layer.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 bool is_vlan_tag(std::uint16_t ether_type) {
@@ -64,4 +64,4 @@ std::optional<LinkPayload> strip_link_layer(LinkType type, const Payload& frame)
     return LinkPayload{frame};
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -5,7 +5,7 @@
 
 #include "source/capture/packet.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 enum class LinkType : std::uint8_t { ethernet, cooked_v1, cooked_v2, raw, loopback };
 
@@ -17,4 +17,4 @@ struct LinkPayload {
 /// What follows the link's header and any VLAN tags. Empty unless that is IP.
 std::optional<LinkPayload> strip_link_layer(LinkType type, const Payload& frame);
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -1,11 +1,11 @@
 #include "source/capture/messages.h"
 
+#include "base/hash.h"
 #include "bpf/framer.h"
-#include "events/hash.h"
-#include "protocol/rx.h"
+#include "protocol/rx/rx.h"
 #include "source/rx_decoder.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 constexpr std::uint32_t udp_header_bytes = 8;
@@ -27,7 +27,7 @@ Transfer transfer_of(const Flow& flow, Direction direction, std::uint64_t bytes,
 Transfer datagram_transfer(const IpPacket& packet, const Payload& body, Direction direction) {
     const bool inbound = direction == Direction::inbound;
     const Endpoint server = inbound ? packet.receiver() : packet.sender();
-    const Flow flow{StableHash().add(server).value() | datagram_socket, server,
+    const Flow flow{stable_hash(server) | datagram_socket, server,
                     inbound ? packet.sender() : packet.receiver(), Transport::udp};
     return transfer_of(flow, direction, body.length, packet.times);
 }
@@ -85,7 +85,7 @@ bool Messages::on_rx_datagram(const IpPacket& packet, const Payload& body) {
     const std::uint8_t jumbo_flags =
         jumbo_header != 0 && body.shows(jumbo_header + 1) ? body.seen[jumbo_header] : 0;
     auto message = decode_rx_message(head, jumbo_flags, datagram_transfer(packet, body, Direction::inbound));
-    if (!message) return rx::is_ignored(head);
+    if (!message) return protocol::rx::is_ignored(head);
     if (!message->packet.from_client)
         message->transfer = datagram_transfer(packet, body, Direction::outbound);
     Flow& flow = message->transfer.flow;
@@ -101,4 +101,4 @@ void Messages::emit(const Event& event) {
     timeline_.emit(event);
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

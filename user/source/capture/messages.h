@@ -8,7 +8,7 @@
 #include "source/capture/timeline.h"
 #include "source/rpc_decoder.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// One way of a TCP connection. The calls that run each way have a socket of their own.
 struct Route {
@@ -55,4 +55,4 @@ class Messages {
     bool found_any_ = false;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

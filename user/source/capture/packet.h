@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <span>
 
+#include "base/time.h"
 #include "events/address.h"
-#include "events/time.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// A run of bytes on the wire, of which a short snap length keeps only the first.
 struct Payload {
@@ -72,4 +72,4 @@ struct IpPacket {
     [[nodiscard]] Endpoint receiver() const { return {destination, payload.u16(2)}; }
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -1,6 +1,6 @@
 #include "source/capture/record_reader.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
@@ -127,4 +127,4 @@ void RecordReader::emit(ConnectionEvent::Kind kind, Direction direction) const {
         .time = timeline_.now(), .kind = kind, .flow = route_.flow(direction), .direction = direction});
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -7,7 +7,7 @@
 #include "bpf/framer.h"
 #include "source/capture/messages.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// Finds the ONC RPC records in one way of a TCP connection, with the framer that the probes use.
 class RecordReader {
@@ -65,4 +65,4 @@ class RecordReader {
     std::uint64_t undecoded_bytes_ = 0;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

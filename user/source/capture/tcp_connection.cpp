@@ -1,6 +1,6 @@
 #include "source/capture/tcp_connection.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 /// For a capture of one way only, where no acknowledgement tells that a hole is the capture's own.
@@ -77,4 +77,4 @@ void TcpConnection::report_undecoded() const {
         SocketUndecoded{timeline_.now(), 0, readers_[0].route().flow(Direction::inbound), bytes, tls});
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -4,7 +4,7 @@
 
 #include "source/capture/tcp_stream.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// Both ways of one TCP connection.
 class TcpConnection {
@@ -30,7 +30,7 @@ class TcpConnection {
     }
     [[nodiscard]] bool is_closed() const { return closed_; }
     [[nodiscard]] bool carries_rpc() const { return readers_[0].carries_rpc() || readers_[1].carries_rpc(); }
-    [[nodiscard]] Time last_heard() const { return last_heard_; }
+    [[nodiscard]] Time last_activity() const { return last_heard_; }
     [[nodiscard]] SocketId id() const { return readers_[0].route().senders_calls; }
 
   private:
@@ -47,4 +47,4 @@ class TcpConnection {
     bool closed_ = false;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

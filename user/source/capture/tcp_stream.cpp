@@ -1,8 +1,6 @@
 #include "source/capture/tcp_stream.h"
 
-#include <cstdlib>
-
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 /// Wider than the windows in use. A segment further off than this is not part of the same run of bytes.
@@ -102,4 +100,4 @@ void TcpStream::skip_to(Offset target) {
     }
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

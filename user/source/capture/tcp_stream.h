@@ -7,7 +7,7 @@
 
 #include "source/capture/record_reader.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 struct Segment {
     Interval times;
@@ -73,4 +73,4 @@ class TcpStream {
     std::size_t held_bytes_ = 0;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

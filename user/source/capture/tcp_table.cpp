@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 namespace {
 
 constexpr std::size_t most_connections = std::size_t{28} * 1024;
@@ -104,7 +104,7 @@ std::vector<TcpTable::Key> TcpTable::least_useful_first() const {
     ranked.reserve(connections_.size());
     for (const auto& [key, connection] : connections_) {
         ranked.emplace_back(std::tuple(!connection->is_closed(), connection->carries_rpc(),
-                                       connection->last_heard(), connection->id()),
+                                       connection->last_activity(), connection->id()),
                             &key);
     }
     std::sort(ranked.begin(), ranked.end());
@@ -114,4 +114,4 @@ std::vector<TcpTable::Key> TcpTable::least_useful_first() const {
     return keys;
 }
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -9,7 +9,7 @@
 
 #include "source/capture/tcp_connection.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// Every TCP connection of a capture. A closed one stays until its ports or its room are needed, so that a
 /// late retransmission is not taken for a new connection.
@@ -39,4 +39,4 @@ class TcpTable {
     SocketId next_socket_ = 1;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

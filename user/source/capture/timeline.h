@@ -5,7 +5,7 @@
 
 #include "events/event.h"
 
-namespace rpcscope::capture {
+namespace rpcscope::source::capture {
 
 /// The way out for events. They carry the latest time of any packet so far, so they are always in order.
 class Timeline {
@@ -33,4 +33,4 @@ class Timeline {
     MissCounts missed_;
 };
 
-}  // namespace rpcscope::capture
+}  // namespace rpcscope::source::capture

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "events/hash.h"
+#include "base/hash.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 constexpr std::size_t most_segments = 64 * 1024;
@@ -23,7 +23,7 @@ std::uint64_t key_of_port(const DatagramArrivals::Queue& queue) {
 }
 
 std::uint64_t key_of_queue(const DatagramArrivals::Queue& queue) {
-    return StableHash().add(key_of_port(queue)).add(queue.peer).value();
+    return stable_hash(key_of_port(queue), queue.peer);
 }
 
 // Each queue is bounded, but a client chooses how many there are. Calls whose arrivals are forgotten here
@@ -61,22 +61,18 @@ void StreamArrivals::add(std::uint64_t connection, Segment segment) {
     if (segments.size() < most_segments) segments.push_back(segment);
 }
 
-std::optional<Time> StreamArrivals::find(std::uint64_t connection, std::uint32_t sequence) {
+const StreamArrivals::Segment* StreamArrivals::find_segment(std::uint64_t connection,
+                                                            std::uint32_t sequence) {
     auto* segments = connections_.find(connection);
-    if (segments == nullptr) return std::nullopt;
+    if (segments == nullptr) return nullptr;
     while (segments->size() > 1 && !comes_before(sequence, (*segments)[1].first_sequence))
         segments->pop_front();
-    if (segments->empty()) return std::nullopt;
+    if (segments->empty()) return nullptr;
     const Segment& segment = segments->front();
     const bool open_ended = segment.may_fill_hole && segment.time > last_loss_;
-    if (comes_before(sequence, segment.first_sequence)) return std::nullopt;
-    if (!open_ended && !comes_before(sequence, segment.end_sequence)) return std::nullopt;
-    return segment.time;
-}
-
-bool StreamArrivals::was_window_full_since(std::uint64_t connection, Time time) {
-    auto* segments = connections_.find(connection);
-    return segments != nullptr && !segments->empty() && segments->front().window_reopened > time;
+    if (comes_before(sequence, segment.first_sequence)) return nullptr;
+    if (!open_ended && !comes_before(sequence, segment.end_sequence)) return nullptr;
+    return &segment;
 }
 
 void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
@@ -127,4 +123,4 @@ std::optional<DatagramArrivals::Datagram> DatagramArrivals::take(const Queue& qu
     return found;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -4,12 +4,12 @@
 #include <deque>
 #include <optional>
 
+#include "base/bounded_cache.h"
+#include "base/sliding_vector.h"
+#include "base/time.h"
 #include "events/address.h"
-#include "events/recent_map.h"
-#include "events/sliding_vector.h"
-#include "events/time.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// When each unread byte of each TCP connection came to be in order on the host.
 class StreamArrivals {
@@ -24,16 +24,19 @@ class StreamArrivals {
     };
 
     void add(std::uint64_t connection, Segment segment);
-    /// Bytes are asked for in the order they are read, so what lies before this one is forgotten.
-    std::optional<Time> find(std::uint64_t connection, std::uint32_t sequence);
-    /// Whether the receiver's window held the sender up between `time` and the byte that was found last.
-    bool was_window_full_since(std::uint64_t connection, Time time);
+    /// Null if it was not seen. Bytes are asked for in the order they are read, so earlier segments are
+    /// dropped.
+    const Segment* find_segment(std::uint64_t connection, std::uint32_t sequence);
+    std::optional<Time> find(std::uint64_t connection, std::uint32_t sequence) {
+        const Segment* segment = find_segment(connection, sequence);
+        return segment != nullptr ? std::optional(segment->time) : std::nullopt;
+    }
     void forget(std::uint64_t connection) { connections_.erase(connection); }
     /// Some segments were not seen, so the extent of one that filled a hole is no longer certain.
     void note_loss(Time time) { last_loss_ = time; }
 
   private:
-    RecentMap<std::uint64_t, SlidingVector<Segment>> connections_{14 * 1024};
+    BoundedCache<std::uint64_t, SlidingVector<Segment>> connections_{14 * 1024};
     std::size_t added_ = 0;
     Time last_loss_{};
 };
@@ -60,10 +63,10 @@ class DatagramArrivals {
     std::optional<Datagram> take(const Queue& queue, const Datagram& read, bool socket_is_empty);
 
   private:
-    RecentMap<std::uint64_t, std::deque<Datagram>> queues_{7 * 1024};
+    BoundedCache<std::uint64_t, std::deque<Datagram>> queues_{7 * 1024};
     std::size_t added_ = 0;
     /// For each port, when its socket was last seen empty. What came before and was not read was dropped.
-    RecentMap<std::uint64_t, Time> emptied_{896};
+    BoundedCache<std::uint64_t, Time> emptied_{896};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "events/hash.h"
+#include "base/hash.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 std::uint64_t key_of(const stack_record& record) {
-    return StableHash().add(record.pc).add(record.lr).add(record.depth << 32 ^ record.header.pid).value();
+    return stable_hash(record.pc, record.lr, record.depth, record.header.pid);
 }
 
 std::uint64_t word_at(const stack_record& record, std::uint32_t offset) {
@@ -32,7 +32,7 @@ std::optional<std::uint64_t> KnownTops::find(const stack_record& record) {
     return top == tops->end() ? std::nullopt : std::optional(top->key);
 }
 
-void KnownTops::remember(const stack_record& record, const Backtrace& top, std::uint64_t key) {
+void KnownTops::remember(const stack_record& record, const symbols::Backtrace& top, std::uint64_t key) {
     constexpr std::size_t most_alike = 16;
     // A copy with a page missing, or an unwinding that stopped for want of a mapping, must not stand for
     // others.
@@ -41,9 +41,9 @@ void KnownTops::remember(const stack_record& record, const Backtrace& top, std::
     if (tops.size() >= most_alike) return;
     Top& known = tops.emplace_back(Top{.key = key});
     for (const std::uint32_t offset : top.offsets) {
-        if (offset != Backtrace::in_register)
+        if (offset != symbols::Backtrace::in_register)
             known.return_addresses.push_back({offset, word_at(record, offset)});
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
+#include "base/bounded_cache.h"
 #include "bpf/records.h"
-#include "events/recent_map.h"
 #include "symbols/symbolizer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Recognises the top of a stack without unwinding it again: by its registers and depth, and by finding the
 /// same return addresses in the same places.
@@ -17,7 +17,7 @@ class KnownTops {
     /// The key that an equal top was remembered under.
     std::optional<std::uint64_t> find(const stack_record& record);
     /// `top` is the record's first SHORT_STACK_BYTES, unwound.
-    void remember(const stack_record& record, const Backtrace& top, std::uint64_t key);
+    void remember(const stack_record& record, const symbols::Backtrace& top, std::uint64_t key);
 
   private:
     struct ReturnAddress {
@@ -30,7 +30,7 @@ class KnownTops {
         std::uint64_t key = 0;
     };
 
-    RecentMap<std::uint64_t, std::vector<Top>> tops_{1792};
+    BoundedCache<std::uint64_t, std::vector<Top>> tops_{1792};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -8,7 +8,7 @@
 #include "bpf/records.h"
 #include "source/live/clock.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Threads that were preempted inside a send. The peer may have the message and be answering it, long before
 /// a starved thread returns and the probes can tell of it.
@@ -34,4 +34,4 @@ class LateSenders {
     absl::flat_hash_map<std::uint32_t, Time> preempted_at_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

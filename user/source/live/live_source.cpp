@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 #include <exception>
 #include <thread>
 
@@ -14,7 +13,7 @@
 #include "source/live/task_decoder.h"
 #include "source/live/traffic_decoder.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 using namespace std::chrono_literals;
@@ -45,11 +44,9 @@ const Record& as(std::span<const std::uint8_t> bytes) {
     return *reinterpret_cast<const Record*>(bytes.data());
 }
 
-}  // namespace
-
-class LiveSource::Implementation {
+class ProbeSource final : public LiveSource {
   public:
-    Implementation(const LiveSettings& settings, EventSink& sink)
+    ProbeSource(const LiveSettings& settings, EventSink& sink)
         : events_(sink, most_events_held),
           tasks_(settings.symbols, events_),
           probes_(
@@ -60,13 +57,17 @@ class LiveSource::Implementation {
         sink.on_event(start);
     }
 
-    void add_targets(const Targets& targets) {
+    void add_targets(const Targets& targets) override {
         for (const ProcessIdentity& process : targets.by_pid) add_target(process, {});
         // The names first, so that no process can start between the search and the watch.
         for (const std::string& name : targets.names) probes_.follow_name(name);
         for (const ProcessIdentity& process : targets.named_processes()) {
             if (!is_tracing(process.pid)) add_target(process, {.follow_children = true, .by_name = true});
         }
+    }
+
+    void add_command(std::uint32_t pid) override {
+        add_target(ProcessIdentity::of(pid), {.follow_children = true});
     }
 
     void add_target(const ProcessIdentity& process, const target& kind) {
@@ -85,20 +86,23 @@ class LiveSource::Implementation {
         tasks_.snapshot(process.pid, now);
     }
 
-    [[nodiscard]] std::vector<std::uint32_t> traced_processes() const { return tasks_.running_processes(); }
-    [[nodiscard]] bool is_tracing(std::uint32_t pid) const { return tasks_.is_running(pid); }
+    [[nodiscard]] std::vector<std::uint32_t> traced_processes() const override {
+        return tasks_.running_processes();
+    }
+    [[nodiscard]] bool is_tracing(std::uint32_t pid) const override { return tasks_.is_running(pid); }
 
-    bool poll() {
+    bool poll() override {
         const Time now = monotonic_now();
         if (now >= next_socket_look_) look_at_sockets(now);
         const bool drained = drain(now);
-        if (drained && lost_seen_ != lost_at_roll_call_ && now >= next_roll_call_) call_the_roll(now);
+        if (drained && lost_seen_ != lost_at_reconciliation_ && now >= next_reconciliation_)
+            reconcile_targets(now);
         events_.release_until(
             std::max(started_, late_senders_.hold(drained ? now : latest_record_) - reorder_window));
         return drained;
     }
 
-    void finish() {
+    void finish() override {
         const Time end = monotonic_now();
         end_ = end;
         look_at_sockets(end);
@@ -121,9 +125,9 @@ class LiveSource::Implementation {
 
     // The record of a process's start or exit may have been among those lost, but the probes' own list is
     // right.
-    void call_the_roll(Time now) {
-        lost_at_roll_call_ = lost_seen_;
-        next_roll_call_ = now + 1s;
+    void reconcile_targets(Time now) {
+        lost_at_reconciliation_ = lost_seen_;
+        next_reconciliation_ = now + 1s;
         for (const std::uint32_t pid : tasks_.running_processes()) {
             if (!probes_.has_target(pid)) tasks_.end_process(pid, now);
         }
@@ -237,42 +241,19 @@ class LiveSource::Implementation {
     Time started_{};
     Time end_ = Time::max();
     Time next_socket_look_{};
-    Time next_roll_call_{};
+    Time next_reconciliation_{};
     Time drain_until_{};
     Time latest_record_{};
     std::uint32_t lost_seen_ = 0;
-    std::uint32_t lost_at_roll_call_ = 0;
+    std::uint32_t lost_at_reconciliation_ = 0;
     MissCounts reported_;
     std::exception_ptr handler_error_;
 };
 
-LiveSource::LiveSource(const LiveSettings& settings, EventSink& sink)
-    : implementation_(std::make_unique<Implementation>(settings, sink)) {}
+}  // namespace
 
-LiveSource::~LiveSource() = default;
-
-void LiveSource::add_targets(const Targets& targets) {
-    implementation_->add_targets(targets);
+std::unique_ptr<LiveSource> LiveSource::attach(const LiveSettings& settings, EventSink& sink) {
+    return std::make_unique<ProbeSource>(settings, sink);
 }
 
-void LiveSource::add_command(std::uint32_t pid) {
-    implementation_->add_target(ProcessIdentity::of(pid), {.follow_children = true});
-}
-
-std::vector<std::uint32_t> LiveSource::traced_processes() const {
-    return implementation_->traced_processes();
-}
-
-bool LiveSource::is_tracing(std::uint32_t pid) const {
-    return implementation_->is_tracing(pid);
-}
-
-bool LiveSource::poll() {
-    return implementation_->poll();
-}
-
-void LiveSource::finish() {
-    implementation_->finish();
-}
-
-}  // namespace rpcscope
+}  // namespace rpcscope::source

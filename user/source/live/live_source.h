@@ -7,14 +7,14 @@
 #include "source/live/targets.h"
 #include "symbols/symbolizer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 struct LiveSettings {
     Duration min_wait{};
     std::size_t buffer_bytes = 0;  ///< A power of two.
     std::uint32_t max_connections = 0;
     bool profile = false;
-    SymbolSettings symbols;
+    symbols::SymbolSettings symbols;
 };
 
 /// Events from running processes, decoded and in order.
@@ -24,25 +24,19 @@ class LiveSource {
     static constexpr Duration poll_interval = std::chrono::milliseconds(10);
 
     /// Attaches the probes and emits TraceStarted. Throws Failure with the cause.
-    LiveSource(const LiveSettings& settings, EventSink& sink);
-    ~LiveSource();
-    LiveSource(const LiveSource&) = delete;
-    LiveSource& operator=(const LiveSource&) = delete;
+    static std::unique_ptr<LiveSource> attach(const LiveSettings& settings, EventSink& sink);
+    virtual ~LiveSource() = default;
 
-    void add_targets(const Targets& targets);
+    virtual void add_targets(const Targets& targets) = 0;
     /// Traces a child of this process that has yet to run its program, and the children that it will have.
-    void add_command(std::uint32_t pid);
-    [[nodiscard]] std::vector<std::uint32_t> traced_processes() const;
-    [[nodiscard]] bool is_tracing(std::uint32_t pid) const;
+    virtual void add_command(std::uint32_t pid) = 0;
+    [[nodiscard]] virtual std::vector<std::uint32_t> traced_processes() const = 0;
+    [[nodiscard]] virtual bool is_tracing(std::uint32_t pid) const = 0;
 
     /// Passes on the events that are old enough to be in order. False if more are already waiting.
-    bool poll();
+    virtual bool poll() = 0;
     /// Ends the trace now, and passes on every event up to this moment.
-    void finish();
-
-  private:
-    class Implementation;
-    std::unique_ptr<Implementation> implementation_;
+    virtual void finish() = 0;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

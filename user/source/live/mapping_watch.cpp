@@ -9,7 +9,7 @@
 #include "source/live/clock.h"
 #include "source/live/perf_event.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 // A page of control data, then a power of two of pages for records.
@@ -79,7 +79,7 @@ void MappingWatch::read_ring(void* ring) {
     __atomic_store_n(&control.data_tail, head, __ATOMIC_RELEASE);
 }
 
-void MappingWatch::apply_until(Time time, Symbolizer& symbolizer) {
+void MappingWatch::apply_until(Time time, symbols::Symbolizer& symbolizer) {
     if (time >= read_at_) {
         read_at_ = monotonic_now();
         for (void* ring : rings_) read_ring(ring);
@@ -89,7 +89,7 @@ void MappingWatch::apply_until(Time time, Symbolizer& symbolizer) {
     }
 }
 
-void MappingWatch::apply(std::span<const std::uint8_t> record, Symbolizer& symbolizer) {
+void MappingWatch::apply(std::span<const std::uint8_t> record, symbols::Symbolizer& symbolizer) {
     const auto [header, pid, parent_pid] = read_as<ForkRecord>(record);
     if (header.type == PERF_RECORD_FORK && pid != parent_pid) {
         symbolizer.copy_process(parent_pid, pid);
@@ -105,4 +105,4 @@ void MappingWatch::apply(std::span<const std::uint8_t> record, Symbolizer& symbo
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

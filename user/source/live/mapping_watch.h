@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 #include "symbols/symbolizer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Learns from the kernel which files a command and its children map. They can be gone before /proc is read.
 class MappingWatch {
@@ -21,15 +21,15 @@ class MappingWatch {
 
     [[nodiscard]] bool is_active() const { return !rings_.empty(); }
     /// Tells the symbolizer of each fork, exec and mapping up to `time`.
-    void apply_until(Time time, Symbolizer& symbolizer);
+    void apply_until(Time time, symbols::Symbolizer& symbolizer);
 
   private:
     void read_ring(void* ring);
-    static void apply(std::span<const std::uint8_t> record, Symbolizer& symbolizer);
+    static void apply(std::span<const std::uint8_t> record, symbols::Symbolizer& symbolizer);
 
     std::vector<void*> rings_;
     std::multimap<Time, std::vector<std::uint8_t>> pending_;
     Time read_at_{};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,13 +1,14 @@
 #include "source/live/prerequisites.h"
 
 #include <linux/capability.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "source/live/procfs.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 // PROC_USER_INIT_INO, which is part of the kernel's interface.
@@ -58,10 +59,16 @@ std::optional<Failure> lockdown_obstacle() {
                    "boot with lockdown=integrity, which Secure Boot accepts");
 }
 
+// Among hundreds of busy server threads, a fair share of the processor is too little to keep up with them.
+bool raise_priority() {
+    constexpr int niceness = -15;
+    return getpriority(PRIO_PROCESS, 0) <= niceness || setpriority(PRIO_PROCESS, 0, niceness) == 0;
+}
+
 void check_prerequisites() {
     for (const auto find_obstacle : {privilege_obstacle, btf_obstacle, lockdown_obstacle}) {
         if (const auto obstacle = find_obstacle()) throw Failure(*obstacle);
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

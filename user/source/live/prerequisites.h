@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "events/failure.h"
+#include "base/failure.h"
 
 // What plainly keeps this process on this machine from loading the probes, each with its fix.
-namespace rpcscope {
+namespace rpcscope::source {
 
 constexpr const char* kernel_btf_path = "/sys/kernel/btf/vmlinux";
 
@@ -19,7 +19,10 @@ std::optional<Failure> privilege_obstacle();
 std::optional<Failure> btf_obstacle();
 std::optional<Failure> lockdown_obstacle();
 
+/// Gives this thread the priority that tracing needs. False if it may not have it.
+bool raise_priority();
+
 /// Throws the first obstacle.
 void check_prerequisites();
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

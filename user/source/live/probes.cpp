@@ -5,20 +5,18 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdarg>
-#include <cstdio>
 #include <cstring>
 
+#include "base/failure.h"
 #include "direct_probes.skel.h"
-#include "events/failure.h"
 #include "probes.skel.h"
 #include "source/live/perf_event.h"
 #include "source/live/prerequisites.h"
 #include "source/live/procfs.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 // PROC_PID_INIT_INO, which is part of the kernel's interface.
@@ -266,4 +264,4 @@ std::vector<socket_summary> Probes::sockets() const {
     return sockets;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -7,22 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "bpf/records.h"
 #include "events/address.h"
-#include "events/time.h"
+#include "source/live/probe_trial.h"
 
 struct bpf_link;
 struct probes_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
 struct ring_buffer;
 
-namespace rpcscope {
-
-struct ProbeSettings {
-    Duration min_wait{};
-    std::size_t buffer_bytes = 0;  ///< A power of two.
-    std::uint32_t max_connections = 0;
-    Duration sample_period{};  ///< 0 for no sampling.
-};
+namespace rpcscope::source {
 
 struct WatchedPort {
     port_key key{};
@@ -82,4 +76,4 @@ class Probes {
     std::vector<std::unique_ptr<bpf_link, Closer>> samplers_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <sstream>
 
-namespace rpcscope::procfs {
+namespace rpcscope::source::procfs {
 
 std::string process_directory(std::uint32_t pid) {
     return "/proc/" + std::to_string(pid);
@@ -94,4 +94,4 @@ std::uint64_t kernel_nfsd_threads() {
     return keyed_number(read_file("/proc/net/rpc/nfsd"), "th");
 }
 
-}  // namespace rpcscope::procfs
+}  // namespace rpcscope::source::procfs

@@ -6,7 +6,7 @@
 #include <vector>
 
 // Small readers of /proc. A process can vanish at any moment, so none of them throws.
-namespace rpcscope::procfs {
+namespace rpcscope::source::procfs {
 
 std::string process_directory(std::uint32_t pid);
 std::string thread_directory(std::uint32_t pid, std::uint32_t tid);
@@ -28,4 +28,4 @@ std::uint64_t keyed_number(const std::string& text, const std::string& key);
 /// The threads of the kernel's own NFS server; 0 if it is not running.
 std::uint64_t kernel_nfsd_threads();
 
-}  // namespace rpcscope::procfs
+}  // namespace rpcscope::source::procfs

@@ -11,7 +11,7 @@
 
 #include "source/live/procfs.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 using Owners = absl::flat_hash_map<SocketId, std::uint32_t>;
@@ -92,4 +92,4 @@ std::vector<OwnedSocket> list_sockets(std::span<const std::uint32_t> pids) {
     return sockets;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -6,7 +6,7 @@
 
 #include "events/trace.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 struct OwnedSocket {
     SocketState state;  ///< Its `drops` count from the socket's creation.
@@ -16,4 +16,4 @@ struct OwnedSocket {
 /// The TCP and UDP sockets that these processes have open, from /proc.
 std::vector<OwnedSocket> list_sockets(std::span<const std::uint32_t> pids);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

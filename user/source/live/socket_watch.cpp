@@ -1,11 +1,10 @@
 #include "source/live/socket_watch.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "source/live/socket_table.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 bool same_port(const port_key& left, const port_key& right) {
@@ -70,4 +69,4 @@ void SocketWatch::update_ports(const std::vector<WatchedPort>& wanted) {
     absent_last_time_ = std::move(absent);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -9,7 +9,7 @@
 #include "source/live/probes.h"
 #include "source/reorder_buffer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Looks at the targets' sockets now and then: which ports to watch, what is queued, and what was dropped.
 class SocketWatch {
@@ -37,4 +37,4 @@ class SocketWatch {
     std::vector<port_key> absent_last_time_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -2,17 +2,14 @@
 
 #include <linux/futex.h>
 
-#include "events/hash.h"
+#include "base/hash.h"
 #include "source/live/clock.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
-StableHash hash_of(std::uint32_t pid, const Backtrace& backtrace) {
-    StableHash hash;
-    hash.add(pid);
-    for (const std::uint64_t address : backtrace.addresses) hash.add(address);
-    return hash;
+std::uint64_t hash_of(std::uint32_t pid, const symbols::Backtrace& backtrace) {
+    return hash_bytes(std::as_bytes(std::span(backtrace.addresses)), pid);
 }
 
 }  // namespace
@@ -31,7 +28,7 @@ std::uint32_t StackDecoder::thread_known_as(std::uint32_t pid, std::uint32_t inn
 }
 
 StackDecoder::Site StackDecoder::name_site(std::uint32_t pid, bool from_whole_copy) {
-    Site site{symbolizer_.name_stack(pid, backtrace_), hash_of(pid, backtrace_).value()};
+    Site site{symbolizer_.name_stack(pid, backtrace_), hash_of(pid, backtrace_)};
     site.caller = futex_caller(*site.stack);
     site.from_whole_copy = from_whole_copy;
     return site;
@@ -44,11 +41,11 @@ StackDecoder::Site StackDecoder::site_of(const stack_record& record) {
         if (site != nullptr && site->stack && !site->ambiguous) return *site;
     }
     const std::uint32_t pid = record.header.pid;
-    const Registers registers{record.pc, record.sp, record.fp, record.lr};
+    const symbols::Registers registers{record.pc, record.sp, record.fp, record.lr};
     const std::span<const std::uint8_t> memory(record.stack, record.stack_length);
     symbolizer_.unwind(pid, registers, memory.first(std::min<std::size_t>(memory.size(), SHORT_STACK_BYTES)),
                        backtrace_);
-    const std::uint64_t key = hash_of(pid, backtrace_).add(record.depth).value();
+    const std::uint64_t key = stable_hash(hash_of(pid, backtrace_), record.depth);
     if (!seen_as) tops_.remember(record, backtrace_, key);
     Site& known = sites_.touch(key);
 
@@ -102,4 +99,4 @@ void StackDecoder::describe_futex(const stack_record& record, FutexCaller caller
         blocked.owner_tid = thread_known_as(blocked.pid, futex.rwlock_writer);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -3,21 +3,20 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
-#include <span>
 
+#include "base/bounded_cache.h"
 #include "bpf/records.h"
-#include "events/recent_map.h"
 #include "events/tasks.h"
 #include "source/live/known_tops.h"
 #include "source/live/wait_kinds.h"
 #include "symbols/symbolizer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Turns copied registers and stack memory into named stacks, and a blocked thread's state into its wait.
 class StackDecoder {
   public:
-    explicit StackDecoder(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+    explicit StackDecoder(symbols::Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
 
     /// A lock records its owner by the id that the thread has in its own pid namespace.
     void add_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t inner_tid);
@@ -43,12 +42,12 @@ class StackDecoder {
     void describe_futex(const stack_record& record, FutexCaller caller, ThreadBlocked& blocked);
     [[nodiscard]] std::uint32_t thread_known_as(std::uint32_t pid, std::uint32_t inner_tid) const;
 
-    Symbolizer& symbolizer_;
-    Backtrace backtrace_;
+    symbols::Symbolizer& symbolizer_;
+    symbols::Backtrace backtrace_;
     KnownTops tops_;
     /// By the top frames and the depth, which is all that most records hold.
-    RecentMap<std::uint64_t, Site> sites_{14 * 1024};
+    BoundedCache<std::uint64_t, Site> sites_{14 * 1024};
     absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> tids_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

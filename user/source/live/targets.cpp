@@ -8,10 +8,10 @@
 #include <set>
 #include <string_view>
 
-#include "events/failure.h"
+#include "base/failure.h"
 #include "source/live/procfs.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 constexpr auto known_daemons = std::to_array<std::string_view>(
@@ -99,4 +99,4 @@ Targets find_targets(const TargetSelection& selection, WhenAbsent when_absent) {
     return targets;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Which running processes to trace. With neither pids nor names, the known NFS and AFS daemons.
 struct TargetSelection {
@@ -35,4 +35,4 @@ enum class WhenAbsent : std::uint8_t { fail, wait };
 /// Throws Failure if a pid has no process and, unless they can be waited for, if the names have none.
 Targets find_targets(const TargetSelection& selection, WhenAbsent when_absent = WhenAbsent::fail);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,12 +1,10 @@
 #include "source/live/task_decoder.h"
 
-#include <cstring>
-
 #include "source/live/clock.h"
 #include "source/live/procfs.h"
 #include "source/live/thread_snapshot.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 void TaskDecoder::look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time) {
     const std::optional<ThreadBlocked> blocked = snapshot_wait(pid, tid, time, stacks_);
@@ -88,4 +86,4 @@ void TaskDecoder::on_task(const task_record& record) {
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

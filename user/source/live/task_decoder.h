@@ -10,12 +10,12 @@
 #include "source/live/stack_decoder.h"
 #include "source/reorder_buffer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Turns the probes' records about processes and threads into events.
 class TaskDecoder {
   public:
-    TaskDecoder(const SymbolSettings& symbols, ReorderBuffer& events)
+    TaskDecoder(const symbols::SymbolSettings& symbols, ReorderBuffer& events)
         : events_(events), symbolizer_(symbols) {}
 
     void add_process(std::uint32_t pid, bool follow_children, Time now);
@@ -31,7 +31,7 @@ class TaskDecoder {
     }
 
     [[nodiscard]] std::uint64_t symbol_overflows() const {
-        const SymbolOverflows overflows = symbolizer_.overflows();
+        const symbols::SymbolOverflows overflows = symbolizer_.overflows();
         return overflows.evicted_processes + overflows.dropped_mappings;
     }
 
@@ -43,10 +43,10 @@ class TaskDecoder {
 
   private:
     ReorderBuffer& events_;
-    Symbolizer symbolizer_;
+    symbols::Symbolizer symbolizer_;
     StackDecoder stacks_{symbolizer_};
     std::set<std::uint32_t> running_;
     std::optional<MappingWatch> mappings_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

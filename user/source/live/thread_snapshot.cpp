@@ -14,7 +14,7 @@
 
 #include "source/live/procfs.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 bool read_memory(std::uint32_t pid, std::uint64_t address, void* into, std::size_t length) {
@@ -117,4 +117,4 @@ void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, Reorder
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

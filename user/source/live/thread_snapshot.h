@@ -6,7 +6,7 @@
 #include "source/live/stack_decoder.h"
 #include "source/reorder_buffer.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// The wait that a thread is in, from /proc and its memory. Empty if it is running.
 std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid, Time now,
@@ -16,4 +16,4 @@ std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid,
 /// It reads /proc and the process's memory, and stops nothing.
 void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, ReorderBuffer& events);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,13 +1,11 @@
 #include "source/live/traffic_decoder.h"
 
-#include <cstring>
-
-#include "events/hash.h"
-#include "protocol/rx.h"
+#include "base/hash.h"
+#include "protocol/rx/rx.h"
 #include "source/live/clock.h"
 #include "source/rx_decoder.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 Flow flow_of(SocketId socket, const socket_addresses& addresses, bool is_udp) {
@@ -22,10 +20,7 @@ Flow flow_of(const socket_summary& socket) {
 }
 
 std::uint64_t prefix_hash(const std::uint8_t* payload) {
-    std::array<std::uint64_t, 3> words{};
-    static_assert(sizeof words >= DATAGRAM_PREFIX_BYTES);
-    std::memcpy(words.data(), payload, DATAGRAM_PREFIX_BYTES);
-    return StableHash().add(words[0]).add(words[1]).add(words[2]).value();
+    return hash_bytes(std::as_bytes(std::span(payload, DATAGRAM_PREFIX_BYTES)));
 }
 
 bool has(const message_record& record, message_flag flag) {
@@ -63,7 +58,7 @@ void TrafficDecoder::on_datagram_arrival(const datagram_arrival_record& record) 
 }
 
 void TrafficDecoder::join_stream_arrival(const message_record& record, Transfer& transfer) {
-    const std::uint64_t key = StableHash().add(record.socket).add(record.first_sequence).value();
+    const std::uint64_t key = stable_hash(record.socket, record.first_sequence);
     if (has(record, MESSAGE_ANNOUNCED)) {
         if (const auto* first = unfinished_.find(key)) transfer.first_arrived = *first;
         unfinished_.erase(key);
@@ -71,9 +66,9 @@ void TrafficDecoder::join_stream_arrival(const message_record& record, Transfer&
         transfer.first_arrived = streams_.find(record.kernel_socket, record.first_sequence);
     }
     if (has(record, MESSAGE_UNFINISHED)) unfinished_.insert(key, transfer.first_arrived);
-    transfer.last_arrived = streams_.find(record.kernel_socket, record.last_sequence);
-    if (streams_.was_window_full_since(record.kernel_socket, arrival_of(transfer)))
-        transfer.last_arrived.reset();
+    const auto* last = streams_.find_segment(record.kernel_socket, record.last_sequence);
+    // If the receiver's own window held the sender up, the delay is not the sender's.
+    if (last != nullptr && last->window_reopened <= arrival_of(transfer)) transfer.last_arrived = last->time;
 }
 
 void TrafficDecoder::join_datagram_arrival(const message_record& record, Transfer& transfer) {
@@ -88,7 +83,7 @@ void TrafficDecoder::join_datagram_arrival(const message_record& record, Transfe
 
 // libtirpc's clients read their replies without asking where they came from.
 void TrafficDecoder::find_unnamed_peer(const message_record& record, Transfer& transfer) {
-    const std::uint64_t key = StableHash().add(record.socket).add(big_endian_word(record.head)).value();
+    const std::uint64_t key = stable_hash(record.socket, big_endian_word(record.head));
     if (transfer.direction == Direction::outbound) {
         if (is_rpc_call(record.head, record.head_length)) called_.insert(key, transfer.flow.peer);
     } else if (transfer.flow.peer.port == 0) {
@@ -122,7 +117,7 @@ void TrafficDecoder::decode_rx(const message_record& record, const Transfer& tra
     if (const auto message = decode_rx_message(head, record.last_jumbo_flags, transfer)) {
         if (message->known_service) rpc_datagram_sockets_.insert(record.socket, true);
         events_.add(*message);
-    } else if (!rx::is_ignored(head)) {
+    } else if (!protocol::rx::is_ignored(head)) {
         events_.add(Missed{transfer.place_in_stream(), Miss::malformed_packets});
     }
 }
@@ -175,4 +170,4 @@ void TrafficDecoder::report_undecoded(const socket_summary& socket, Time time) {
     }
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

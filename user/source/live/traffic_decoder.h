@@ -5,7 +5,7 @@
 #include "source/reorder_buffer.h"
 #include "source/rpc_decoder.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Turns the probes' records about sockets into events, and joins each message to its arrival.
 class TrafficDecoder {
@@ -32,11 +32,11 @@ class TrafficDecoder {
     RpcDecoder rpc_;
     StreamArrivals streams_;
     DatagramArrivals datagrams_;
-    RecentMap<SocketId, bool> rpc_datagram_sockets_{7 * 1024};
+    BoundedCache<SocketId, bool> rpc_datagram_sockets_{7 * 1024};
     /// Where each recent UDP call went, by socket and XID.
-    RecentMap<std::uint64_t, Endpoint> called_{14 * 1024};
+    BoundedCache<std::uint64_t, Endpoint> called_{14 * 1024};
     /// When the first byte came, for each inbound message that has been announced and is not finished.
-    RecentMap<std::uint64_t, std::optional<Time>> unfinished_{14 * 1024};
+    BoundedCache<std::uint64_t, std::optional<Time>> unfinished_{14 * 1024};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -8,7 +8,7 @@
 #include <array>
 #include <string_view>
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 enum class Family : std::uint8_t { other, file, descriptor, read, write, receive, send, poll, sleep, futex };
@@ -179,4 +179,4 @@ std::uint64_t lock_address(WaitKind kind, std::uint64_t futex_address) {
     return futex_address;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -4,7 +4,7 @@
 
 #include "events/tasks.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// What the kernel knows of a blocked thread, apart from its futex.
 struct BlockedState {
@@ -32,4 +32,4 @@ std::uint64_t lock_address(WaitKind kind, std::uint64_t futex_address);
 
 bool is_priority_inheriting(std::uint32_t futex_operation);
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

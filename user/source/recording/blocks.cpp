@@ -6,7 +6,7 @@
 
 #include "source/recording/bytes.h"
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 namespace {
 
 // Compression shares a thread with the reader of the ring buffer.
@@ -49,4 +49,4 @@ std::string_view BlockUnpacker::unpack(std::string_view frame) {
     return records_;
 }
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -8,7 +8,7 @@ struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
 // A block is one zstd frame that states its size and ends in a checksum.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 class BlockPacker {
   public:
@@ -33,4 +33,4 @@ class BlockUnpacker {
     std::string records_;
 };
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

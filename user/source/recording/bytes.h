@@ -11,7 +11,7 @@
 #include "source/recording/format.h"
 
 // The numbers that a recording is made of: LEB128 varints, zigzag for signed values, and a few fixed words.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 inline constexpr unsigned varint_bits = 7;
 inline constexpr std::uint8_t varint_continues = 0x80;
@@ -112,4 +112,4 @@ class Cursor {
     const char* end_ = nullptr;
 };
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

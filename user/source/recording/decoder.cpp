@@ -6,7 +6,7 @@
 #include "source/recording/footprint.h"
 #include "source/recording/layouts.h"
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 namespace {
 
 /// Entry 0 of each stands for "none".
@@ -233,4 +233,4 @@ void Decoder::set_shift(Duration shift) {
     implementation_->shift = shift;
 }
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -7,7 +7,7 @@
 #include "source/recording/bytes.h"
 #include "source/recording/stack_pool.h"
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 /// Turns records back into events. It trusts nothing in them.
 class Decoder {
@@ -32,4 +32,4 @@ class Decoder {
     std::unique_ptr<Implementation> implementation_;
 };
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

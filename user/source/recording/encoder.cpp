@@ -10,7 +10,7 @@
 #include "source/recording/footprint.h"
 #include "source/recording/layouts.h"
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 namespace {
 
 using FlowKey = std::tuple<SocketId, Endpoint, Endpoint, Transport>;
@@ -211,4 +211,4 @@ void Encoder::append(const Event& event, std::string& block) {
     implementation_->append(event, block);
 }
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

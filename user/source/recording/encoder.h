@@ -5,7 +5,7 @@
 
 #include "events/event.h"
 
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 /// Turns events into records. A stack, module, label or flow is defined before the first event that has it.
 class Encoder {
@@ -20,4 +20,4 @@ class Encoder {
     std::unique_ptr<Implementation> implementation_;
 };
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -7,7 +7,7 @@
 #include "events/stack.h"
 
 // What a definition is taken to cost a reader, in bytes. Writer and reader must agree, whatever their builds.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 inline constexpr std::size_t entry_footprint = 64;
 
@@ -29,4 +29,4 @@ inline std::size_t footprint(const Stack& stack) {
     return bytes;
 }
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -5,7 +5,7 @@
 #include <string_view>
 
 // The container of a recording, and its limits. docs/recordings.md describes it.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 /// As in PNG, the first and last bytes show a transfer that treated the file as text.
 inline constexpr std::string_view magic = "\x89rpcscope\r\n\x1a";
@@ -31,4 +31,4 @@ inline constexpr std::int64_t max_nanoseconds = std::int64_t{1} << 59;
 /// The year 2189.
 inline constexpr std::int64_t max_wall_nanoseconds = std::int64_t{3} << 61;
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -4,7 +4,7 @@
 
 // How events are stored. Files outlive the program: a kind, a tag or an enumerator's number is never changed
 // or used again. A new one takes the next number, and a new field reads as zero from an older file.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 template <>
 struct Layout<TraceStarted> {
@@ -144,4 +144,4 @@ struct Layout<ThreadSampled> {
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::stack>>;
 };
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

@@ -4,7 +4,7 @@
 #include "source/recording/reflection.h"
 
 // How the parts of events are stored. The rules in layouts.h apply.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 template <>
 struct Layout<Module> {
@@ -132,4 +132,4 @@ struct Layout<RxPacket> {
                           Field<4, &S::serial>, Field<5, &S::from_client>, Field<6, &S::body>>;
 };
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

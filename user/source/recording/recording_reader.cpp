@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "events/failure.h"
+#include "base/failure.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 using namespace recording;
@@ -116,4 +116,4 @@ std::vector<std::string> RecordingReader::replay(EventSink& sink, Duration shift
     return warnings;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -9,7 +9,7 @@
 #include "source/recording/blocks.h"
 #include "source/recording/decoder.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 /// Whether the input starts as a recording does. Nothing of it is consumed.
 bool is_recording(InputStream& input);
@@ -45,4 +45,4 @@ class RecordingReader {
     TraceStarted started_;
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

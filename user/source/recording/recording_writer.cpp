@@ -2,7 +2,7 @@
 
 #include "source/recording/bytes.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 using namespace recording;
 
@@ -32,4 +32,4 @@ void RecordingWriter::write_block() {
     append_varint(block_, ++blocks_written_);
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

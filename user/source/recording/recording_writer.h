@@ -7,7 +7,7 @@
 #include "source/recording/blocks.h"
 #include "source/recording/encoder.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 
 class ByteSink {
   public:
@@ -42,4 +42,4 @@ class RecordingWriter : public EventSink {
     Time block_due_ = Time::min();
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

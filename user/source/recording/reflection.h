@@ -8,7 +8,7 @@
 #include <type_traits>
 
 // The means to describe a struct once for both writing and reading, and to check that nothing is left out.
-namespace rpcscope::recording {
+namespace rpcscope::source::recording {
 
 /// Specialised in layouts.h with `Stored`, a list of Fields. An alternative of a variant also has a `kind`.
 template <typename Struct>
@@ -80,4 +80,4 @@ constexpr unsigned last_enumerator() {
     }
 }
 
-}  // namespace rpcscope::recording
+}  // namespace rpcscope::source::recording

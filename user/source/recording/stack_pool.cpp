@@ -8,9 +8,8 @@
 #include <tuple>
 
 #include "source/recording/footprint.h"
-#include "symbols/offline_symbols.h"
 
-namespace rpcscope {
+namespace rpcscope::source {
 namespace {
 
 auto contents_of(const Frame& frame) {
@@ -44,11 +43,8 @@ std::optional<std::uint64_t> address_in(const Module& module, std::string_view n
 }  // namespace
 
 StackPool::StackPool(const std::vector<std::string>& debug_directories) {
-    if (!debug_directories.empty())
-        symbols_ = std::make_unique<OfflineSymbols>(SymbolSettings{debug_directories});
+    if (!debug_directories.empty()) symbols_.emplace(symbols::SymbolSettings{debug_directories});
 }
-
-StackPool::~StackPool() = default;
 
 StackRef StackPool::intern(Stack stack) {
     if (symbols_) stack = with_names(std::move(stack));
@@ -88,4 +84,4 @@ Label StackPool::lock_name_of(const ThreadBlocked& blocked) {
     return name;
 }
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

@@ -1,23 +1,20 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "events/recent_map.h"
+#include "base/bounded_cache.h"
 #include "events/tasks.h"
+#include "symbols/offline_symbols.h"
 
-namespace rpcscope {
-
-class OfflineSymbols;
+namespace rpcscope::source {
 
 /// Gives equal stacks one object, also across recordings, and adds the names that debug files have.
 class StackPool {
   public:
     /// Without a directory, names stay as they were recorded, whatever this machine has installed.
     explicit StackPool(const std::vector<std::string>& debug_directories = {});
-    ~StackPool();
 
     StackRef intern(Stack stack);
     /// Names a global lock that was recorded as "server+0x4a040", if the waiter's stack has that file.
@@ -33,10 +30,10 @@ class StackPool {
     Stack with_names(Stack stack);
     Label lock_name_of(const ThreadBlocked& blocked);
 
-    std::unique_ptr<OfflineSymbols> symbols_;
-    RecentMap<std::size_t, StackRef> stacks_{max_stacks};  ///< By a hash of their contents.
+    std::optional<symbols::OfflineSymbols> symbols_;
+    BoundedCache<std::size_t, StackRef> stacks_{max_stacks};  ///< By a hash of their contents.
     std::size_t young_stack_bytes_ = 0;
-    RecentMap<std::pair<Label, StackRef>, Label> lock_names_{max_lock_names};
+    BoundedCache<std::pair<Label, StackRef>, Label> lock_names_{max_lock_names};
 };
 
-}  // namespace rpcscope
+}  // namespace rpcscope::source

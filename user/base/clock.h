@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/time.h"
+
+namespace rpcscope::inline base {
+
+/// CLOCK_MONOTONIC, which is also the probes' clock.
+inline Time monotonic_now() {
+    return std::chrono::steady_clock::now();
+}
+
+/// How far the wall clock is ahead of that one. It changes when the wall clock is set.
+inline Duration wall_offset() {
+    return std::chrono::system_clock::now().time_since_epoch() - monotonic_now().time_since_epoch();
+}
+
+}  // namespace rpcscope::inline base

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "correlate/calls/open_call.h"
+#include "correlate/rx/rx_windows.h"
+
+namespace rpcscope::correlate {
+
+struct RxChannel;
+
+/// An Rx call that has not ended. It is ready once its first packet is read and the peer has proved itself.
+struct RxCall : OpenCall {
+    RxChannel* channel = nullptr;
+    RxSendWindow outgoing;
+    RxReceiveWindow incoming;
+
+    bool held_back = false;  ///< For an rxkad response or the answer to a ping.
+    std::uint32_t reader_tid = 0;
+
+    /// The idle thread that the listener woke for it. Only a reply proves that it took the call.
+    ThreadHandle woken_worker;
+    Time woken_at{};
+    bool reply_begun = false;
+    /// When its caller went on without an answer. Rx sends nothing when it gives up on a dead peer.
+    std::optional<Time> given_up_at;
+
+    std::optional<Time> last_data_entered;
+    Time last_data_returned{};
+    std::optional<Time> last_data_arrived;
+    std::optional<Time> request_whole_at;
+    Duration long_silences{};  ///< In the middle of the request or the reply, stalls included.
+    Time last_peer_packet{};
+    Time last_progress{};  ///< The latest DATA packet that was no copy.
+
+    /// The first sequence number seen, if the call began before the trace.
+    std::optional<std::uint32_t> joined_at;
+
+    /// False for the few last packets of a call that began, and may have ended, before the trace.
+    [[nodiscard]] bool is_worth_reporting() const;
+    [[nodiscard]] bool is_fully_sent() const {
+        return is_served() && outgoing.is_complete() && !outgoing.owes_resend();
+    }
+    /// Where it stands, as far as its packets alone show.
+    [[nodiscard]] OpenState state_by_packets() const;
+    /// Charges the rest of it, up to `now`, to that state, and notes which side owes a packet.
+    void leave_unfinished(OpenState state, Time now);
+    /// Completes `call` from the clock and the windows.
+    void write_figures();
+};
+
+using RxCallHandle = std::shared_ptr<RxCall>;
+
+}  // namespace rpcscope::correlate

@@ -1,0 +1,92 @@
+#include "correlate/threads/thread.h"
+
+#include <algorithm>
+
+namespace rpcscope::correlate {
+
+std::size_t Thread::first_pause_after(Time time) const {
+    auto pause = pauses.end();
+    while (pause != pauses.begin() && pause[-1].end > time) --pause;
+    return static_cast<std::size_t>(pause - pauses.begin());
+}
+
+std::shared_ptr<const CallRef> Thread::await(const CallRef& call) {
+    // A pipelining client has thousands open, and the oldest few say enough about what it waits for.
+    // A callback break calls every holder at once, and the one that never answers may be any of them.
+    const std::size_t most_awaited = call.procedure.protocol == Protocol::rx ? 1024 : 16;
+    if (awaited.size() >= most_awaited) return nullptr;
+    return awaited.emplace_back(std::make_shared<const CallRef>(call));
+}
+
+void Thread::seen_running(Time time) {
+    // A late event can be older than the pause, and then says nothing about it.
+    if (Pause* pause = open_pause(); pause != nullptr && time > pause->begin) {
+        pause->kind = Pause::Kind::unknown;
+        pause->woken = pause->end = time;
+    }
+    last_seen_ = std::max(last_seen_, time);
+}
+
+Pause& Thread::begin_pause(Pause::Kind kind, Time time) {
+    seen_running(time);
+    if (open_pause() != nullptr) pauses.pop_back();
+    Pause& pause = pauses.emplace_back();
+    pause.kind = kind;
+    pause.begin = last_seen_;
+    if (kind == Pause::Kind::preempted) pause.woken = pause.begin;
+    return pause;
+}
+
+Pause* Thread::end_pause(const ThreadResumed& resumed) {
+    Pause* pause = open_pause();
+    if (pause == nullptr) {
+        lose_track(resumed.time);
+        return nullptr;
+    }
+    last_seen_ = pause->end = std::max(resumed.time, pause->begin);
+    pause->switch_missed = resumed.switch_missed;
+    pause->waker_tid = resumed.waker_tid;
+    if (pause->kind == Pause::Kind::blocked) {
+        // A thread can be woken on its way to sleep, just before the switch.
+        pause->woken = std::clamp(resumed.woken_at.value_or(pause->end), pause->begin, pause->end);
+        if (resumed.switch_missed && !resumed.woken_at) pause->kind = Pause::Kind::unknown;
+    }
+    return pause;
+}
+
+void Thread::skip_to(Time until) {
+    if (until <= last_seen_) return;
+    if (open_pause() == nullptr) begin_pause(Pause::Kind::unknown, last_seen_);
+    seen_running(until);
+}
+
+void Thread::lose_track(Time until) {
+    if (until > last_seen_) last_unknown_end_ = until;
+    skip_to(until);
+}
+
+void Thread::vote_on_pauses(Time from, Time to, bool idle) {
+    for (std::size_t index = first_pause_after(from); index < pauses.size(); ++index) {
+        Pause& pause = pauses[index];
+        if (pause.begin < to && (idle || pause.begin >= from)) pause.vote(idle);
+    }
+}
+
+void Thread::trim_history(Time time) {
+    // A lock wait among these may yet turn out to have kept the thread from reading a call.
+    constexpr std::size_t kept = 24;
+    while (pauses.size() > kept && pauses.front().end <= time) {
+        known_since_ = pauses.front().end;
+        pauses.pop_front();
+    }
+}
+
+void Thread::serve(const CallRef* call, Time since) {
+    serving_ = call;
+    serving_since_ = since;
+    if (pending_.use_count() == 1) return;
+    *pending_ = {call != nullptr ? std::optional(*call) : std::nullopt, since, true};
+    pending_ = std::make_shared<Assignment>();
+}
+
+}  // namespace rpcscope::correlate

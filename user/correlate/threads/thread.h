@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/sliding_vector.h"
+#include "correlate/threads/pause.h"
+
+namespace rpcscope::correlate {
+
+struct MessageMark {
+    std::uint64_t number = 0;
+    Time time{};
+};
+
+/// One thread's recent past, and what it is known to be doing now.
+class Thread {
+  public:
+    Thread(std::uint32_t pid, std::uint32_t tid, Time first_seen)
+        : ref{pid, tid, nullptr}, known_since_(first_seen), last_seen_(first_seen) {}
+
+    ThreadRef ref;
+    bool has_read_call = false;
+    bool has_replied = false;
+    bool was_woken_for_call = false;  ///< By an Rx listener, so it is a worker even before its first reply.
+    Time last_reply_end{};
+    /// What that send was for. It is placed at its entry, so samples taken inside it come after it.
+    std::optional<CallRef> last_replied_to;
+    WakeCause last_read = WakeCause::unknown;  ///< Set while it is an Rx listener.
+
+    /// The call whose reply it read last, if it has read no other message since, and when.
+    std::shared_ptr<const CallRef> last_answer;
+    Time last_answer_at{};
+
+    /// Calls that it has made, in the current piece of work, and that are not yet answered.
+    std::vector<std::shared_ptr<const CallRef>> awaited;
+
+    /// For checkpoints, its messages are numbered from 1.
+    MessageMark last_message;
+    std::uint64_t last_call_packet = 0;  ///< The number of the latest packet of an Rx call that it read.
+
+    /// Oldest first. Outside them the thread was running, back to known_since().
+    SlidingVector<Pause> pauses;
+
+    [[nodiscard]] Time known_since() const { return known_since_; }
+    [[nodiscard]] const Pause* open_pause() const {
+        return !pauses.empty() && pauses.back().is_open() ? &pauses.back() : nullptr;
+    }
+    [[nodiscard]] Pause* open_pause() { return const_cast<Pause*>(std::as_const(*this).open_pause()); }
+    /// The index of the first pause that ends after `time`.
+    [[nodiscard]] std::size_t first_pause_after(Time time) const;
+
+    std::shared_ptr<const CallRef> await(const CallRef& call);
+
+    void seen_running(Time time);
+    Pause& begin_pause(Pause::Kind kind, Time time);
+    /// Null if the pause's beginning was not seen.
+    Pause* end_pause(const ThreadResumed& resumed);
+    /// Its time since its previous event is unknown.
+    void skip_to(Time until);
+    /// The same, and it may have left its call meanwhile.
+    void lose_track(Time until);
+    /// Tells the places of its waits between two times that they lay between calls, or within one.
+    void vote_on_pauses(Time from, Time to, bool idle);
+    /// Pauses before this belong to work that is finished, and only the last few are kept.
+    void trim_history(Time time);
+
+    /// The call that it is working on, if that is known yet.
+    [[nodiscard]] const CallRef* serving() const { return serving_; }
+    [[nodiscard]] Time serving_since() const { return serving_since_; }
+    [[nodiscard]] bool lost_track_since(Time time) const { return last_unknown_end_ > time; }
+    /// `call` must outlive its use here. It settles the Work that pending_work() has given out.
+    void serve(const CallRef* call, Time since);
+    /// What a hand-off worker is working on now, which is known only once it replies.
+    [[nodiscard]] Work pending_work(Time now) const { return {pending_, now}; }
+
+  private:
+    Time known_since_;
+    Time last_seen_;
+    Time last_unknown_end_{};
+    const CallRef* serving_ = nullptr;
+    Time serving_since_{};
+    std::shared_ptr<Assignment> pending_ = std::make_shared<Assignment>();
+};
+
+/// A call keeps its threads alive, since it can outlast them.
+using ThreadHandle = std::shared_ptr<Thread>;
+
+}  // namespace rpcscope::correlate

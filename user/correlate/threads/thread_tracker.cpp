@@ -1,0 +1,180 @@
+#include "correlate/threads/thread_tracker.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace rpcscope::correlate {
+namespace {
+
+void note_waker(Pause& pause, const Thread& waker, Time woken) {
+    if (pause.woken_by != WakeCause::unknown) return;
+    // One thread may send a call for another, and a third read the reply, as in ntirpc.
+    if (waker.last_answer && waker.last_answer_at >= pause.begin && waker.last_answer_at <= woken) {
+        pause.woken_by = WakeCause::own_call;
+        pause.awaited = waker.last_answer;
+    } else if (waker.has_replied || waker.was_woken_for_call) {
+        pause.woken_by = WakeCause::worker;
+    }
+}
+
+}  // namespace
+
+void ThreadTracker::on(const ProcessNamed& event) {
+    if (!table_.add_process(event.pid, event.name)) ++results_.missed[Miss::table_overflows];
+}
+
+void ThreadTracker::on(const ProcessExited& event) {
+    table_.end_process(event.pid);
+    rules_.forget_process(event.pid);
+}
+
+void ThreadTracker::on(const ThreadNamed& event) {
+    table_.find_or_add(event.pid, event.tid, event.time)->ref.name = event.name;
+}
+
+void ThreadTracker::on(const ThreadChanged& event) {
+    Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
+    switch (event.kind) {
+        case ThreadChanged::Kind::preempted: begin_pause(thread, Pause::Kind::preempted, event.time); break;
+        case ThreadChanged::Kind::events_lost: thread.lose_track(event.time); break;
+        case ThreadChanged::Kind::omitted: thread.skip_to(event.time); break;
+        case ThreadChanged::Kind::exited:
+            // It never ends, so a call that the thread left behind is charged no more of its time.
+            thread.begin_pause(Pause::Kind::unknown, event.time);
+            thread.serve(nullptr, event.time);
+            table_.remove(event.tid);
+            break;
+    }
+}
+
+void ThreadTracker::on(const ThreadBlocked& event) {
+    Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
+    Pause& pause = begin_pause(thread, Pause::Kind::blocked, event.time);
+    pause.cause = event;
+    pause.owner_seen_at = event.time;
+    pause.place = &rules_.place_of(event);
+    if (!thread.awaited.empty()) pause.awaited = thread.awaited.front();
+}
+
+void ThreadTracker::on(const ThreadResumed& event) {
+    Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
+    Pause* pause = thread.end_pause(event);
+    if (pause == nullptr || pause->kind != Pause::Kind::blocked) return;
+    if (pause->cause.kind == WaitKind::condition && !pause->place->is_idle()) {
+        if (const ThreadHandle waker = table_.find(event.waker_tid)) note_waker(*pause, *waker, pause->woken);
+    }
+    if (rules_.is_known_lock(*pause)) report_lock_wait(thread, *pause, event.time);
+}
+
+void ThreadTracker::on(const FutexWake& event) {
+    const ThreadHandle waker = table_.running(event.pid, event.tid, event.time);
+    const ThreadHandle woken = table_.find(event.woken_tid);
+    Pause* pause = woken ? woken->open_pause() : nullptr;
+    if (pause == nullptr || pause->kind != Pause::Kind::blocked) return;
+    const bool is_condition = pause->cause.kind == WaitKind::condition;
+    if (const WakeCause cause = waker->last_read; is_condition && cause != WakeCause::unknown) {
+        if (pause->place->is_timed) return;
+        pause->woken_by = cause;
+        pause->vote(cause == WakeCause::new_call);
+        woken->was_woken_for_call = true;
+        if (cause == WakeCause::request_data) ++pause->place->receive_wakes;
+        if (cause == WakeCause::acknowledgement) ++pause->place->send_wakes;
+        return;
+    }
+    const bool could_be_lock = pause->is_plain_lock() || (is_condition && !pause->place->is_idle());
+    if (is_condition && could_be_lock) note_waker(*pause, *waker, event.time);
+    if (!event.stack || !could_be_lock) return;
+    if (is_condition && blame_.was_passed_over(*pause)) rules_.note_turn_taking(*pause);
+    blame_.note_release(accountant(), *waker, event, *pause);
+}
+
+void ThreadTracker::on(const ThreadSampled& event) {
+    Thread& thread = *table_.running(event.pid, event.tid, event.time);
+    if (event.time <= thread.last_reply_end)
+        return results_.send(CpuSample{thread.ref, event.stack, thread.last_replied_to}, Work());
+    results_.send(CpuSample{thread.ref, event.stack}, accountant().work_of(thread, event.time));
+}
+
+void ThreadTracker::on(const LockOwnerSeen& event) {
+    const ThreadHandle waiter = table_.find(event.tid);
+    Pause* pause = waiter ? waiter->open_pause() : nullptr;
+    if (pause == nullptr || !pause->is_plain_lock() || pause->cause.address != event.address) return;
+    pause->cause.owner_tid = event.owner_tid;
+    pause->owner_seen_at = event.time;
+}
+
+void ThreadTracker::note_served(const Transfer& transfer) {
+    rules_.note_served(transfer.flow.socket);
+    table_.note_server(transfer.pid);
+}
+
+Pause& ThreadTracker::begin_pause(Thread& thread, Pause::Kind kind, Time time) {
+    bound_history(thread);
+    return thread.begin_pause(kind, time);
+}
+
+// The first pauses stay as they are, because where a call's work began is often found out only later.
+void ThreadTracker::bound_history(Thread& thread) {
+    constexpr std::size_t most = 160;
+    constexpr std::ptrdiff_t kept_at_each_end = 48;
+    auto& pauses = thread.pauses;
+    if (pauses.size() < most) return;
+    const Time idle_end = accountant().last_idle_end(thread, Pause::not_yet);
+    if (thread.serving() == nullptr) thread.trim_history(idle_end);
+    if (pauses.size() < most) return;
+
+    const auto first = pauses.begin() + kept_at_each_end;
+    const auto last = pauses.end() - kept_at_each_end;
+    Pause fold{.kind = Pause::Kind::folded, .begin = first->begin, .woken = last->begin, .end = last->begin};
+    auto account = std::make_shared<Account>();
+    charge_and_report(thread, fold.begin, fold.end, *account);
+    fold.folded = std::move(account);
+    *first = std::move(fold);
+    pauses.erase(first + 1, last);
+}
+
+void ThreadTracker::charge_and_report(Thread& thread, Time from, Time to, Account& account) {
+    const Duration earlier_lock_time = account.phases[Phase::lock];
+    accountant().charge(thread, from, to, account);
+    if (account.phases[Phase::lock] == earlier_lock_time) return;
+    for (std::size_t index = thread.first_pause_after(from); index < thread.pauses.size(); ++index) {
+        Pause& pause = thread.pauses[index];
+        const bool was_charged = std::min(pause.woken, to) > std::max(pause.begin, from);
+        if (was_charged && pause.kind == Pause::Kind::blocked && !pause.is_open() &&
+            rules_.phase_of(pause) == Phase::lock)
+            report_lock_wait(thread, pause, pause.end);
+    }
+}
+
+void ThreadTracker::report_lock_wait(const Thread& thread, Pause& pause, Time now) {
+    if (std::exchange(pause.reported, true)) return;
+    const Time end = std::max(pause.begin, std::min(now, pause.woken));
+    results_.send({.waiter = thread.ref,
+                   .wait = accountant().wait_of(pause, Phase::lock, pause.begin, end),
+                   .still_waiting = pause.is_open()},
+                  accountant().work_of(thread, end));
+}
+
+void ThreadTracker::add_blocked_threads(const Accountant& accountant, Snapshot& snapshot) const {
+    for (const Thread* thread : table_.in_order()) {
+        std::optional<BlockedThread> blocked = accountant.describe_if_blocked(*thread, snapshot.now);
+        if (!blocked) continue;
+        if (blocked->wait.lock)
+            snapshot.open_lock_waits.push_back({blocked->thread, blocked->wait, blocked->call, true});
+        snapshot.facts.blocked_threads.push_back(std::move(*blocked));
+    }
+}
+
+void ThreadTracker::finish(Time end, TraceFacts& facts) {
+    for (Thread* thread : table_.in_order()) {
+        std::optional<BlockedThread> blocked = accountant().describe_if_blocked(*thread, end);
+        if (!blocked) continue;
+        Pause& pause = *thread->open_pause();
+        // Kept for the call's own record, by when the holder's call may have been ended.
+        pause.holder = blocked->wait.holder;
+        if (blocked->wait.lock) report_lock_wait(*thread, pause, end);
+        facts.blocked_threads.push_back(std::move(*blocked));
+    }
+}
+
+}  // namespace rpcscope::correlate

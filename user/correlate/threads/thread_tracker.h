@@ -1,0 +1,56 @@
+#pragma once
+
+#include "correlate/result_queue.h"
+#include "correlate/threads/accountant.h"
+#include "events/traffic.h"
+
+namespace rpcscope::correlate {
+
+/// Applies the scheduler's events to the table of threads, and reports lock waits and samples.
+class ThreadTracker {
+  public:
+    explicit ThreadTracker(ResultQueue& results) : results_(results), rules_(results.missed) {}
+
+    void on(const TraceStarted& event) { context_.min_wait = event.min_wait; }
+    void on(const ProcessNamed& event);
+    void on(const ProcessExited& event);
+    void on(const ThreadNamed& event);
+    void on(const ThreadChanged& event);
+    void on(const ThreadBlocked& event);
+    void on(const ThreadResumed& event);
+    void on(const FutexWake& event);
+    void on(const LockOwnerSeen& event);
+    void on(const ThreadSampled& event);
+    /// The thread has read part of a call from this socket.
+    void note_served(const Transfer& transfer);
+
+    ThreadTable& table() { return table_; }
+    [[nodiscard]] const ThreadTable& table() const { return table_; }
+    [[nodiscard]] const WaitRules& rules() const { return rules_; }
+    [[nodiscard]] Accountant accountant(const PresumedCalls* presumed = nullptr) const {
+        return {context_, presumed};
+    }
+    /// False for a capture.
+    [[nodiscard]] bool are_visible() const { return !results_.is_on_wire(); }
+
+    /// Accountant::charge, for time that is now known to have been work. So the condition waits in it were
+    /// not idleness, and those that were for a lock are reported.
+    void charge_and_report(Thread& thread, Time from, Time to, Account& account);
+
+    void add_blocked_threads(const Accountant& accountant, Snapshot& snapshot) const;
+    /// The same at the end of the trace, which also reports the lock waits that have not ended.
+    void finish(Time end, TraceFacts& facts);
+
+  private:
+    Pause& begin_pause(Thread& thread, Pause::Kind kind, Time time);
+    void bound_history(Thread& thread);
+    void report_lock_wait(const Thread& thread, Pause& pause, Time now);
+
+    ResultQueue& results_;
+    ThreadTable table_;
+    WaitRules rules_;
+    LockBlame blame_{table_};
+    Accountant::Context context_{table_, rules_, blame_, {}, results_.numbering().part};
+};
+
+}  // namespace rpcscope::correlate

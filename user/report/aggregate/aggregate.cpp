@@ -1,0 +1,180 @@
+#include "report/aggregate/aggregate.h"
+
+#include "report/diagnose/findings.h"
+
+namespace rpcscope::report {
+namespace {
+
+ReportSource source_of(const correlate::TraceFacts& facts) {
+    return {.kind = facts.start.kind,
+            .host = facts.start.host,
+            .kernel = facts.start.kernel,
+            .start = facts.start.wall_time,
+            .min_wait = facts.start.min_wait,
+            .processes = facts.processes,
+            .parts = facts.parts};
+}
+
+TransportCounts counts_of(const correlate::RxDetails& rx) {
+    return {.rx_sent = rx.resends_sent,
+            .rx_received = rx.resends_received,
+            .rx_spurious = rx.resends_spurious,
+            .busy_packets = rx.busy_packets,
+            .throttled_aborts = rx.abort_throttled ? 1U : 0U};
+}
+
+Figures totals_of(const std::vector<ProcedureRow>& procedures, correlate::Role role) {
+    Figures totals;
+    for (const ProcedureRow& row : procedures) {
+        if (row.role == role) totals.merge(row.figures);
+    }
+    return totals;
+}
+
+std::vector<BlockedThreadRecord> records_of(const std::vector<correlate::BlockedThread>& threads,
+                                            Describer& describer) {
+    std::vector<BlockedThreadRecord> records;
+    records.reserve(threads.size());
+    for (const correlate::BlockedThread& thread : threads)
+        records.push_back(describer.describe_blocked(thread));
+    return records;
+}
+
+void add_final_state(Report& report, const correlate::TraceFacts& facts, Describer& describer) {
+    report.blocked_threads = records_of(facts.blocked_threads, describer);
+    sort_costliest_first(report.blocked_threads,
+                         [](const BlockedThreadRecord& record) { return record.wait.duration; });
+    for (const correlate::Deadlock& deadlock : facts.deadlocks) {
+        report.deadlocks.push_back({records_of(deadlock.threads, describer)});
+    }
+    report.sockets = facts.sockets;
+}
+
+}  // namespace
+
+void Aggregate::on_call(const correlate::Call& call) {
+    const bool is_copy = call.outcome == correlate::Outcome::replayed;
+    if (!filter_.matches(call)) {
+        if (!is_copy) ++excluded_calls_;
+        return;
+    }
+    choose_role(call.id.role);
+    procedures_.add(call);
+    if (call.id.role == role_) peers_.add(call);
+    if (call.id.procedure.protocol == Protocol::oncrpc) resends_.duplicate_calls += resends_of(call);
+    if (call.rx) count_transport(call.id.flow, counts_of(*call.rx));
+    if (!is_copy) add_whole_call(call);
+}
+
+void Aggregate::add_whole_call(const correlate::Call& call) {
+    if (call.id.role == role_) {
+        objects_.add(call);
+        concurrency_.add(call);
+        delays_.add(call);
+    }
+    locks_.add_delays_of(call);
+    if (call.outcome == correlate::Outcome::open) {
+        in_flight_.offer(call);
+    } else if (filter_.is_slow_enough(call)) {
+        slowest_.offer(call);
+    }
+}
+
+/// The first role seen is covered, until a call is served.
+void Aggregate::choose_role(correlate::Role seen) {
+    if (role_ == seen || (role_ && seen != correlate::Role::server)) return;
+    role_ = seen;
+    peers_.forget_calls();
+    objects_ = ObjectTable();
+    concurrency_ = ConcurrencyTable();
+    delays_ = DelayTable();
+}
+
+void Aggregate::on_retransmission(const correlate::Retransmission& retransmission) {
+    if (!filter_.matches(retransmission)) return;
+    switch (retransmission.kind) {
+        case correlate::Retransmission::Kind::duplicate_reply: ++resends_.duplicate_replies; break;
+        case correlate::Retransmission::Kind::tcp_retransmit:
+            count_transport(retransmission.flow, {.tcp_retransmits = 1});
+            break;
+        case correlate::Retransmission::Kind::rx_resend_sent:
+            count_transport(retransmission.flow, {.rx_sent = 1});
+            break;
+        case correlate::Retransmission::Kind::rx_resend_received:
+            count_transport(retransmission.flow, {.rx_received = 1, .rx_spurious = 1});
+            break;
+    }
+}
+
+void Aggregate::on_sample(const correlate::CpuSample& sample) {
+    if (!sample.call || filter_.matches(*sample.call)) profile_.add(sample);
+}
+
+void Aggregate::count_transport(const Flow& flow, const TransportCounts& counts) {
+    if (counts == TransportCounts{}) return;
+    resends_.transport += counts;
+    peers_.add(flow.peer.address, counts);
+}
+
+void Aggregate::merge(const Aggregate& other) {
+    if (other.role_) choose_role(*other.role_);
+    excluded_calls_ += other.excluded_calls_;
+    resends_ += other.resends_;
+    procedures_.merge(other.procedures_);
+    peers_.merge(other.peers_, other.role_ == role_);
+    locks_.merge(other.locks_);
+    profile_.merge(other.profile_);
+    slowest_.merge(other.slowest_);
+    in_flight_.merge(other.in_flight_);
+    if (other.role_ != role_) return;
+    objects_.merge(other.objects_);
+    concurrency_.merge(other.concurrency_);
+    delays_.merge(other.delays_);
+}
+
+std::uint64_t Aggregate::overflows() const {
+    std::uint64_t statuses = 0;
+    for (const ProcedureTable::Entry& entry : procedures_.entries())
+        statuses += entry.totals.tally.overflows();
+    return statuses + procedures_.overflows() + peers_.overflows() + objects_.overflows() +
+           locks_.overflows() + concurrency_.overflows() + delays_.overflows() + profile_.overflows() +
+           in_flight_.left_out();
+}
+
+Report Aggregate::build(const correlate::TraceFacts& facts) const {
+    Describer describer(facts.start.min_wait);
+    Report report;
+    report.source = source_of(facts);
+    report.duration = facts.duration;
+    report.filters = filter_.filters();
+    report.excluded_calls = excluded_calls_;
+
+    report.role = role_.value_or(facts.start.kind == SourceKind::capture ? correlate::Role::wire
+                                                                         : correlate::Role::server);
+    report.procedures = procedures_.rows();
+    report.totals = totals_of(report.procedures, report.role);
+    report.peers = peers_.rows();
+    report.objects = objects_.rows();
+    report.locks = locks_.rows(describer);
+    report.resends = resends_;
+    report.resends.socket_drops = facts.socket_drops;
+    report.concurrency = concurrency_.rows();
+    report.delays = delays_.rows(describer);
+    report.stuck_workers = delays_.stuck_workers();
+    if (facts.start.sample_period > Duration{}) {
+        report.profile = profile_.profile(facts.start.sample_period, describer);
+    }
+
+    report.slowest = slowest_.records(describer);
+    report.in_flight = in_flight_.records(describer);
+    add_final_state(report, facts, describer);
+
+    report.quality = {facts.missed, facts.undecoded_sockets, describer.modules_without_symbols()};
+    report.quality.missed[Miss::table_overflows] += overflows();
+    sort_costliest_first(report.quality.undecoded_sockets,
+                         [](const SocketUndecoded& socket) { return socket.bytes; });
+    report.findings = findings_of(report);
+    return report;
+}
+
+}  // namespace rpcscope::report

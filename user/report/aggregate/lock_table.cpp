@@ -1,0 +1,127 @@
+#include "report/aggregate/lock_table.h"
+
+#include <algorithm>
+
+namespace rpcscope::report {
+namespace {
+
+bool is_for(const correlate::Wait& wait, const correlate::Lock& lock) {
+    return wait.lock && wait.lock->pid == lock.pid && wait.lock->address == lock.address;
+}
+
+}  // namespace
+
+void LockSites::add_waiter(const correlate::Wait& wait, const std::optional<correlate::CallRef>& call) {
+    sites_[Place::of(wait.stack, call ? &*call : nullptr)].merge(
+        {wait.count, wait.duration, wait.lock && wait.lock->name ? wait.lock : std::nullopt});
+}
+
+void LockSites::add_holder(const correlate::Wait& wait, const correlate::Holder& holder) {
+    const correlate::CallRef* call = holder.call();
+    sites_[Place::of(holder.stack, call)].merge({wait.count, wait.duration, std::nullopt, wait.duration,
+                                                 holder.thread,
+                                                 call != nullptr ? std::optional(*call) : std::nullopt});
+}
+
+void LockSites::Waiting::merge(const Waiting& other) {
+    absorb(other);
+    if (!lock) lock = other.lock;
+    if (other.thread && (!thread || other.longest > longest))
+        std::tie(longest, thread, call) = std::tie(other.longest, other.thread, other.call);
+}
+
+const correlate::Lock* LockSites::costliest_name() const {
+    const correlate::Lock* lock = nullptr;
+    Duration most = Duration::min();
+    for (const auto& entry : sites_.entries()) {
+        if (!entry.row.lock || entry.row.time <= most) continue;
+        lock = &*entry.row.lock;
+        most = entry.row.time;
+    }
+    return lock;
+}
+
+std::vector<LockSite> LockSites::rows(Describer& describer) const {
+    std::vector<LockSite> rows;
+    for (const auto& entry : sites_.entries()) {
+        const auto& [stack, procedure] = entry.key;
+        rows.push_back({.stack = describer.describe_stack(stack),
+                        .procedure = procedure ? std::optional(describe(*procedure).action()) : std::nullopt,
+                        .waits = entry.row.waits,
+                        .wait = entry.row.time});
+        if (entry.row.thread) rows.back().thread = describe(*entry.row.thread);
+        if (entry.row.call) rows.back().call = describer.describe_link(*entry.row.call);
+    }
+    sort_costliest_first(rows, [](const LockSite& site) { return site.wait; });
+    if (sites_.evictions() != 0) {
+        rows.push_back({.procedure = other_name, .waits = sites_.other().waits, .wait = sites_.other().time});
+    }
+    return rows;
+}
+
+void LockTable::add_wait(const correlate::LockWait& lock_wait) {
+    const correlate::Wait& wait = lock_wait.wait;
+    if (!wait.lock) return;
+    Contention& contention = contention_for(*wait.lock);
+    // Of several waits added together, the longest is only known to be at least their mean.
+    contention.figures.absorb({.waits = wait.count,
+                               .wait = wait.duration,
+                               .max_wait = wait.duration / std::max(wait.count, 1U),
+                               .still_waiting = lock_wait.still_waiting ? 1U : 0U});
+    contention.waiters.add_waiter(wait, lock_wait.call);
+    if (wait.holder) contention.holders.add_holder(wait, *wait.holder);
+}
+
+void LockTable::add_delays_of(const correlate::Call& call) {
+    for (auto wait = call.waits.begin(); wait != call.waits.end(); ++wait) {
+        if (!wait->lock) continue;
+        const correlate::Lock& lock = *wait->lock;
+        const bool counted = std::any_of(
+            call.waits.begin(), wait, [&](const correlate::Wait& earlier) { return is_for(earlier, lock); });
+        contention_for(lock).figures.absorb(
+            {.call_wait = wait->duration, .calls_delayed = counted ? 0U : 1U});
+    }
+}
+
+LockTable::Contention& LockTable::contention_for(const correlate::Lock& lock) {
+    Contention& contention = locks_[{lock.part, lock.pid, lock.address}];
+    if (!contention.lock.name || lock.is_global) contention.lock = lock;
+    return contention;
+}
+
+void LockTable::Contention::merge(const Contention& other) {
+    absorb(other);
+    if (!lock.name || other.lock.is_global) lock = other.lock;
+    waiters.merge(other.waiters);
+    holders.merge(other.holders);
+}
+
+/// A lock on the heap is named after the function that takes it, so it can have several names.
+const correlate::Lock& LockTable::Contention::best_named() const {
+    const correlate::Lock* costliest = lock.is_global ? nullptr : waiters.costliest_name();
+    return costliest != nullptr ? *costliest : lock;
+}
+
+std::vector<LockRow> LockTable::rows(Describer& describer) const {
+    std::vector<LockRow> rows;
+    for (const auto& entry : locks_.entries()) {
+        rows.push_back({.lock = describe(entry.row.best_named()),
+                        .figures = entry.row.figures,
+                        .waiters = entry.row.waiters.rows(describer),
+                        .holders = entry.row.holders.rows(describer)});
+    }
+    sort_costliest_first(
+        rows, [](const LockRow& row) { return std::pair(row.figures.call_wait, row.figures.wait); });
+    if (locks_.evictions() != 0) rows.push_back({.figures = locks_.other().figures});
+    return rows;
+}
+
+std::uint64_t LockTable::overflows() const {
+    std::uint64_t overflows = locks_.evictions();
+    for (const auto& entry : locks_.entries()) {
+        overflows += entry.row.waiters.overflows() + entry.row.holders.overflows();
+    }
+    return overflows;
+}
+
+}  // namespace rpcscope::report

@@ -1,0 +1,119 @@
+#include "report/compare/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+
+namespace rpcscope::report {
+namespace {
+
+template <typename Map>
+typename Map::mapped_type found_in(const Map& map, const typename Map::key_type& key) {
+    const auto found = map.find(key);
+    return found == map.end() ? typename Map::mapped_type{} : found->second;
+}
+
+template <typename Map>
+std::set<typename Map::key_type> keys_of(const Map& left, const Map& right) {
+    std::set<typename Map::key_type> keys;
+    for (const Map* map : {&left, &right}) {
+        for (const auto& entry : *map) keys.insert(entry.first);
+    }
+    return keys;
+}
+
+// Weighted by the procedure's share of the calls, so that neither the length of a run nor a shift between
+// procedures that are as fast as ever counts as a change.
+correlate::PhaseTimes impacts_of(const ProcedureChange& change, const Comparison& comparison) {
+    const bool is_gone = change.after.count == 0;
+    const auto calls = static_cast<double>((is_gone ? change.before : change.after).count);
+    const auto all_calls = static_cast<double>((is_gone ? comparison.before : comparison.after).totals.count);
+    const double weight = calls / std::max({all_calls, calls, 1.0});
+    correlate::PhaseTimes impacts;
+    for (const correlate::Phase phase : correlate::all_phases) {
+        const Duration growth = per_call(change.after.phases[phase], change.after.count) -
+                                per_call(change.before.phases[phase], change.before.count);
+        impacts[phase] = Duration(std::llround(static_cast<double>(growth.count()) * weight));
+    }
+    return impacts;
+}
+
+template <typename Change>
+void rank(std::vector<Change>& changes) {
+    sort_costliest_first(changes, [](const Change& change) { return std::chrono::abs(change.impact); });
+}
+
+RunFigures::Calls calls_of(const Figures& figures) {
+    return {figures.calls, figures.phases, figures.latency.quantile(500), figures.latency.quantile(990)};
+}
+
+void add_lock(const LockRow& row, RunFigures& run) {
+    using Key = RunFigures::LockKey;
+    RunFigures::Lock& lock =
+        run.locks[row.lock ? Key(valid_utf8(row.lock->name), name_of(row.lock->kind)) : Key(other_name, "")];
+    lock.call_wait += row.figures.call_wait;
+    for (const LockSite& site : row.waiters) {
+        if (!site.procedure) continue;
+        StackNames& stack =
+            lock.waiters.emplace_back(RunFigures::LockSite{*site.procedure, {}, site.wait}).stack;
+        for (const std::string& frame : first(site.stack, RunFigures::deepest_stack))
+            stack.push_back(valid_utf8(frame));
+    }
+}
+
+}  // namespace
+
+RunFigures figures_of(const Report& report, std::string name) {
+    const std::vector<std::string> filters = options_of({report.filters.peers, report.filters.procedures});
+    RunFigures run{.name = std::move(name),
+                   .role = std::string(name_of(report.role)),
+                   .duration = report.duration,
+                   .lost_calls = report.quality.missed.may_have_lost_calls(),
+                   .filters = {filters.begin(), filters.end()},
+                   .totals = calls_of(report.totals)};
+    for (const ProcedureRow& row : report.procedures) {
+        if (row.role == report.role) run.procedures[row.name] = calls_of(row.figures);
+    }
+    for (const LockRow& row : report.locks) add_lock(row, run);
+    return run;
+}
+
+Duration per_call(Duration time, std::uint64_t calls) {
+    return calls == 0 ? Duration{} : time / static_cast<Duration::rep>(calls);
+}
+
+Comparison compare(RunFigures before_run, RunFigures after_run) {
+    Comparison comparison{std::move(before_run), std::move(after_run)};
+    const RunFigures& before = comparison.before;
+    const RunFigures& after = comparison.after;
+
+    correlate::PhaseTimes phase_impacts;
+    for (const ProcedureName& name : keys_of(before.procedures, after.procedures)) {
+        ProcedureChange change{name, found_in(before.procedures, name), found_in(after.procedures, name)};
+        const correlate::PhaseTimes impacts = impacts_of(change, comparison);
+        change.impact = impacts.total();
+        const int direction = change.impact < Duration{} ? -1 : 1;
+        change.phase = *std::ranges::max_element(
+            correlate::all_phases, {}, [&](correlate::Phase phase) { return impacts[phase] * direction; });
+        phase_impacts += impacts;
+        comparison.procedures.push_back(std::move(change));
+    }
+    for (const correlate::Phase phase : correlate::all_phases) {
+        const PhaseChange change{phase, per_call(before.totals.phases[phase], before.totals.count),
+                                 per_call(after.totals.phases[phase], after.totals.count),
+                                 phase_impacts[phase]};
+        if (change.before != Duration{} || change.after != Duration{}) comparison.phases.push_back(change);
+    }
+    for (const RunFigures::LockKey& lock : keys_of(before.locks, after.locks)) {
+        const Duration was = per_call(found_in(before.locks, lock).call_wait, before.totals.count);
+        const Duration is = per_call(found_in(after.locks, lock).call_wait, after.totals.count);
+        if (was != Duration{} || is != Duration{}) comparison.locks.push_back({lock, was, is, is - was});
+    }
+    rank(comparison.procedures);
+    rank(comparison.phases);
+    rank(comparison.locks);
+    return comparison;
+}
+
+}  // namespace rpcscope::report

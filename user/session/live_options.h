@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+namespace rpcscope::session {
+
+/// Lists what a trace of these processes will or may lack. check/ has it, which is above this layer.
+using StartingWarnings = std::function<std::vector<std::string>(std::span<const std::uint32_t> pids,
+                                                                bool follows_names, bool has_priority)>;
+
+/// What every subcommand that attaches the probes can be told.
+struct LiveOptions {
+    std::vector<std::uint32_t> pids;
+    std::vector<std::string> comms;
+    Duration min_wait = std::chrono::milliseconds(1);
+    std::size_t buffer_bytes = std::size_t{32} << 20;  ///< A power of two.
+    std::uint32_t max_connections = 8192;
+    bool profile = false;
+    std::vector<std::string> debug_directories;
+    bool use_debuginfod = false;
+    StartingWarnings starting_warnings;
+};
+
+}  // namespace rpcscope::session

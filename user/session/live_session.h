@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "session/live_options.h"
+#include "source/live/live_source.h"
+#include "source/live/targets.h"
+
+namespace rpcscope::session {
+
+/// Throws Failure if the options ask for what is not installed.
+source::LiveSettings live_settings(const LiveOptions& options);
+
+/// The probes on the targets, until a signal or the targets end it. What trace, top and serve share.
+class LiveSession {
+  public:
+    /// Attaches the probes, takes over SIGINT, SIGTERM and SIGHUP, and prints the warnings. Throws Failure.
+    LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink);
+
+    /// Traces a process of the tracer's own that has yet to run, and its children.
+    void add_command(std::uint32_t pid);
+    /// "ganesha.nfsd (812), ptserver (77)", or the names that are waited for if none runs.
+    [[nodiscard]] std::string describe_targets() const;
+    /// What the trace cannot see or will lack, as it was at the start.
+    [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+    /// False after a signal, and once the last target that was given by its pid has exited.
+    [[nodiscard]] bool should_go_on() const;
+    [[nodiscard]] static bool was_signalled();
+    [[nodiscard]] static unsigned signals_received();
+    /// Passes on the events that are due. If no more are waiting it then sleeps briefly, and not past
+    /// `until`.
+    void step(Time until = Time::max());
+    /// Ends the trace now, and passes on every event up to this moment.
+    void finish() { source_->finish(); }
+
+  private:
+    source::Targets targets_;
+    std::unique_ptr<source::LiveSource> source_;
+    std::vector<std::string> warnings_;
+};
+
+}  // namespace rpcscope::session

@@ -1,0 +1,118 @@
+#include "session/trace.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "correlate/correlator.h"
+#include "output/text/progress.h"
+#include "output/text/warning.h"
+#include "report/aggregate/period.h"
+#include "session/child_command.h"
+#include "session/interval_timer.h"
+#include "session/live_session.h"
+#include "session/recorder.h"
+
+namespace rpcscope::session {
+namespace {
+
+std::string describe_end(const TraceOptions& options) {
+    if (options.duration)
+        return fmt::format("for {:g} s", std::chrono::duration<double>(*options.duration).count());
+    return options.command.empty() ? "until Ctrl-C" : "until the command ends";
+}
+
+AnalysisOptions leaving_room_for(const std::optional<output::Destination>& recording,
+                                 AnalysisOptions options) {
+    if (recording) options.taken.push_back({"the recording", *recording});
+    return options;
+}
+
+/// A trace reads the wall clock once, so after a step its times no longer match the server's logs.
+void warn_if_clock_stepped(Duration step) {
+    if (std::chrono::abs(step) < std::chrono::seconds(1)) return;
+    output::warn_without_waiting(
+        fmt::format("the wall clock was stepped by {:+.0f} s during the trace; durations are right, and "
+                    "times of day follow the clock as it was at the start",
+                    std::chrono::duration<double>(step).count()));
+}
+
+/// Writes the outputs first, which a recording that waits for its disk must not delay.
+void finish_outputs(Analysis& analysis, const correlate::TraceFacts& facts,
+                    std::optional<Recorder>& recorder) {
+    if (recorder) recorder->end();
+    Failures failures;
+    failures.attempt([&] { analysis.finish(facts); });
+    if (recorder) failures.attempt([&] { recorder->finish(); });
+    if (failures.empty()) return;
+    // The message may wait for the same blocked pipe, and then a signal has to end the program.
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_DFL);
+    failures.throw_if_any();
+}
+
+}  // namespace
+
+int run_trace(const TraceOptions& options) {
+    const bool traces_command = !options.command.empty() && options.pids.empty() && options.comms.empty();
+    const source::Targets targets =
+        traces_command ? source::Targets() : source::find_targets({options.pids, options.comms});
+    // Forked first, so that it inherits neither the probes nor the priority.
+    std::optional<ChildCommand> command;
+    if (!options.command.empty()) command.emplace(options.command);
+    const auto recording =
+        options.record ? std::optional(output::Destination::find(*options.record)) : std::nullopt;
+    Analysis analysis(leaving_room_for(recording, options.analysis));
+    const output::Controls user{LiveSession::signals_received, output::warn_without_waiting};
+    analysis.write_in_background(user);
+    correlate::Correlator correlator(analysis);
+    std::optional<Recorder> recorder;
+    if (recording) recorder.emplace(*recording, correlator);
+
+    EventSink& events = recorder ? static_cast<EventSink&>(*recorder) : correlator;
+    // Ahead of the recorder, so that a replay has its ticks too.
+    IntervalTimer timer(events, options.interval,
+                        [&] { analysis.end_interval(correlator.snapshot(report::most_calls_in_snapshot)); });
+
+    const Duration offset_at_start = wall_offset();
+    std::optional<LiveSession> session;
+    session.emplace(options, targets, options.analysis.prints_intervals ? timer : events);
+    if (traces_command) session->add_command(command->pid());
+    const std::string traced =
+        traces_command ? printable(options.command.front()) : session->describe_targets();
+    using enum ChildCommand::Prints;
+    if (command) command->run(analysis.outputs().has_summary ? as_usual : to_standard_error);
+    // Only now, so that a command that cannot be executed replaces no file.
+    analysis.put_in_place();
+    if (recorder) recorder->start(user);
+    std::fputs(fmt::format("Tracing {} {}\n", traced, describe_end(options)).c_str(), stderr);
+
+    const Time began = monotonic_now();
+    const Time deadline = options.duration ? began + *options.duration : Time::max();
+    // A command has the terminal to itself.
+    std::optional<output::Progress> progress(std::in_place, !command && !analysis.outputs().may_print_early);
+    while (session->should_go_on() && monotonic_now() < deadline && !(command && command->exit_status())) {
+        session->step(deadline);
+        analysis.flush();
+        if (progress->is_due()) {
+            const correlate::Snapshot snapshot = correlator.snapshot(0);
+            progress->show(output::tracing_text(monotonic_now() - began, options.duration,
+                                                analysis.calls_so_far(), snapshot.open_calls_total,
+                                                snapshot.facts.missed[Miss::lost_events]));
+        }
+        if (!analysis.has_working_output() && !recorder && !command) break;
+    }
+    // What is still held for sorting joins the last interval, and does not make a short one of its own.
+    timer.stop();
+    // A command that the trace's end cuts short has not failed.
+    const int status = command && !LiveSession::was_signalled() ? command->exit_status().value_or(0) : 0;
+    session->finish();
+    session.reset();
+    progress.reset();
+    warn_if_clock_stepped(wall_offset() - offset_at_start);
+    finish_outputs(analysis, correlator.finish(), recorder);
+    return status;
+}
+
+}  // namespace rpcscope::session

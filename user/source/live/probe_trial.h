@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+// What other layers may know of the probes. Their records and maps stay within source/live.
+namespace rpcscope::source {
+
+struct ProbeSettings {
+    Duration min_wait{};
+    std::size_t buffer_bytes = 0;  ///< A power of two.
+    std::uint32_t max_connections = 0;
+    Duration sample_period{};  ///< 0 for no sampling.
+};
+
+struct Tracepoint {
+    std::string name;
+    std::optional<bool> present;  ///< Unknown without the kernel's BTF.
+};
+
+/// Those that the probes attach to.
+std::vector<Tracepoint> find_tracepoints();
+
+struct ProbeTrial {
+    bool reads_directly = false;  ///< The kernel took the faster of the two builds.
+};
+
+/// Attaches the probes with no target, and removes them again. Throws Failure with the cause.
+ProbeTrial try_probes(const ProbeSettings& settings);
+
+}  // namespace rpcscope::source
