@@ -204,6 +204,21 @@ TEST_F(Rx, AWorkerThatHasNotRepliedYetCanHoldALock) {
     EXPECT_EQ(run().calls.back().phases, phases({{Phase::cpu, 2ms}, {Phase::lock, 50ms}}));
 }
 
+TEST_F(Rx, ABackgroundThreadsManyWaitsDoNotCostAWorkersWaitItsCall) {
+    receive({}, data(1, true));
+    wake_worker(0ms);
+    idle(worker, -500ms, 0ms);
+    block({.tid = worker, .kind = WaitKind::mutex, .address = 0x1000, .from = 1ms, .to = 2ms});
+    for (Duration time = 10ms; time < 210ms; time += 10us)
+        block({.tid = timer, .kind = WaitKind::mutex, .address = 0x2000, .from = time, .to = time + 5us});
+    for (Duration time = 0ms; time < 300ms; time += 10ms) events.emplace_back(Tick{at(time)});
+    send({.tid = worker, .time = 300ms}, data(1, true));
+    const Results results = run();
+    EXPECT_EQ(results.lock_waits.size(), 20'001U);
+    for (const LockWait& wait : results.lock_waits)
+        ASSERT_EQ(wait.call.has_value(), wait.waiter.tid == worker);
+}
+
 TEST_F(Rx, InventedConnectionsAreEvictedAndCountedAndSpareARealCall) {
     receive({}, data(1, true));
     send({.tid = worker, .time = 1ms}, data(1, false));

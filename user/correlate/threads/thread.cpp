@@ -1,6 +1,7 @@
 #include "correlate/threads/thread.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rpcscope::correlate {
 
@@ -25,6 +26,7 @@ void Thread::seen_running(Time time) {
         pause->woken = pause->end = time;
     }
     last_seen_ = std::max(last_seen_, time);
+    bound_pending_work();
 }
 
 Pause& Thread::begin_pause(Pause::Kind kind, Time time) {
@@ -84,9 +86,18 @@ void Thread::trim_history(Time time) {
 void Thread::serve(const CallRef* call, Time since) {
     serving_ = call;
     serving_since_ = since;
-    if (pending_.use_count() == 1) return;
+    if (pending_.use_count() == 1 && !older_pending_) return;
     *pending_ = {call != nullptr ? std::optional(*call) : std::nullopt, since, true};
+    if (const auto older = std::exchange(older_pending_, nullptr)) *older = *pending_;
     pending_ = std::make_shared<Assignment>();
+}
+
+// A background thread never replies, and its results must not push those of workers out of the ResultQueue.
+void Thread::bound_pending_work() {
+    constexpr long most_users = 256;
+    if (pending_.use_count() <= most_users) return;
+    if (older_pending_) older_pending_->settled = true;
+    older_pending_ = std::exchange(pending_, std::make_shared<Assignment>());
 }
 
 }  // namespace rpcscope::correlate

@@ -77,12 +77,15 @@ class Thread {
     [[nodiscard]] Work pending_work(Time now) const { return {pending_, now}; }
 
   private:
+    void bound_pending_work();
+
     Time known_since_;
     Time last_seen_;
     Time last_unknown_end_{};
     const CallRef* serving_ = nullptr;
     Time serving_since_{};
     std::shared_ptr<Assignment> pending_ = std::make_shared<Assignment>();
+    std::shared_ptr<Assignment> older_pending_;
 };
 
 /// A call keeps its threads alive, since it can outlast them.
