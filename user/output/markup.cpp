@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include <cstring>
 #include <kainjow/mustache.hpp>
 #include <map>
 #include <stdexcept>
@@ -16,6 +17,7 @@ namespace mustache = kainjow::mustache;
 
 // The library's own leaves U+FFFE and U+FFFF, which are valid UTF-8 but make a browser refuse an SVG file.
 std::string with_entities(const std::string& text) {
+    if (std::strcspn(text.c_str(), "&<>\"'\xef") == text.size()) return text;  // Most are plain.
     return absl::StrReplaceAll(text, {{"&", "&amp;"},
                                       {"<", "&lt;"},
                                       {">", "&gt;"},
@@ -32,8 +34,10 @@ mustache::data data_of(const Fields& fields) {
         if (const auto* text = std::get_if<std::string>(&value)) {
             member = text->empty() ? mustache::data(false) : mustache::data(*text);
         } else if (const auto* list = std::get_if<std::vector<Fields>>(&value)) {
-            member = mustache::data(mustache::data::type::list);
-            for (const Fields& item : *list) member.push_back(data_of(item));
+            mustache::list items;
+            items.reserve(list->size());  // Growing would copy every item, with all that it holds.
+            for (const Fields& item : *list) items.push_back(data_of(item));
+            member = mustache::data(items);
         } else {
             member = mustache::data(std::get<bool>(value));
         }
@@ -56,7 +60,10 @@ Markup render(std::string_view source, const Fields& fields) {
     }
     if (!found->second.is_valid())
         throw std::logic_error("a template is wrong: " + found->second.error_message());
-    return {found->second.render(data_of(fields))};
+    Markup markup;
+    const mustache::mustache::render_handler append = [&](const std::string& part) { markup.text += part; };
+    found->second.render(data_of(fields), append);
+    return markup;
 }
 
 std::string colour_text(std::uint32_t rgb) {

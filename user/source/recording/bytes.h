@@ -53,13 +53,14 @@ class Cursor {
     [[nodiscard]] bool empty() const { return next_ == end_; }
     [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - next_); }
 
-    std::uint64_t varint() {
+    /// Most numbers take one byte, which costs less to read than a function call does.
+    [[gnu::always_inline]] std::uint64_t varint() {
         if (!empty() && static_cast<std::uint8_t>(*next_) < varint_continues)
             return static_cast<std::uint8_t>(*next_++);
-        return size() >= sizeof(std::uint64_t) ? varint_of_word() : varint_by_bytes();
+        return varint_of_word();
     }
 
-    std::uint64_t varint_up_to(std::uint64_t most) {
+    [[gnu::always_inline]] std::uint64_t varint_up_to(std::uint64_t most) {
         const std::uint64_t value = varint();
         if (value > most) fail("a number is out of range");
         return value;
@@ -73,7 +74,7 @@ class Cursor {
     }
 
     /// A length, and that many bytes.
-    std::string_view counted_bytes() {
+    [[gnu::always_inline]] std::string_view counted_bytes() {
         const std::uint64_t length = varint();
         if (length > size()) fail("a length runs past the end of its record");
         next_ += length;
@@ -85,9 +86,10 @@ class Cursor {
 
   private:
     /// With no branch on its length, which the times in a recording make unpredictable.
-    std::uint64_t varint_of_word() {
+    [[gnu::noinline]] std::uint64_t varint_of_word() {
         static_assert(std::endian::native == std::endian::little);
         std::uint64_t word = 0;
+        if (size() < sizeof word) return varint_by_bytes();
         std::memcpy(&word, next_, sizeof word);
         const std::uint64_t last_bytes = ~word & 0x8080808080808080;
         if (last_bytes == 0) return varint_by_bytes();
