@@ -18,8 +18,8 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR}
 # The unit names the program by its whole path, and --prefix can change that as late as the installation.
 set(unit_directory lib/systemd/system)
 install(CODE "
-    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
-    cmake_path(APPEND prefix [[${CMAKE_INSTALL_BINDIR}]] rpcscope OUTPUT_VARIABLE program)
+    cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE root)
+    cmake_path(APPEND root [[${CMAKE_INSTALL_BINDIR}]] rpcscope OUTPUT_VARIABLE program)
     configure_file([[${CMAKE_CURRENT_SOURCE_DIR}/rpcscope.service.in]]
                    [[${CMAKE_CURRENT_BINARY_DIR}/rpcscope.service]] @ONLY)" COMPONENT prefix)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/rpcscope.service DESTINATION ${unit_directory} COMPONENT prefix)
