@@ -1,13 +1,9 @@
 """What the lab's fileserver says of itself through rxdebug, and what the kernel says of its socket."""
 
-import os
 import re
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-from . import afs
-from .observe import thread_states
+from . import afs, scheduling
 from .process import LabError, wait_until
 
 _COUNTERS = {
@@ -40,15 +36,9 @@ def quiet_counters(cell: afs.Cell) -> dict[str, int]:
     return counters(cell)
 
 
-@contextmanager
-def stopped(cell: afs.Cell) -> Iterator[None]:
+def stopped(cell: afs.Cell) -> AbstractContextManager[None]:
     """Keeps the fileserver from running, so that datagrams pile up in its socket."""
-    os.kill(cell.pid, signal.SIGSTOP)
-    try:
-        wait_until(lambda: set(thread_states(cell.pid).values()) == {"T"}, "the fileserver to stop")
-        yield
-    finally:
-        os.kill(cell.pid, signal.SIGCONT)
+    return scheduling.stopped(cell.pid)
 
 
 def socket_drops() -> int:
@@ -57,6 +47,12 @@ def socket_drops() -> int:
 
 def unread_bytes() -> int:
     return int(afs.udp_socket(afs.FILESERVER_PORT)[4].partition(":")[2], 16)
+
+
+def is_calling(cell: afs.Cell, address: str) -> bool:
+    """Whether the fileserver has a call of its own to this address under way."""
+    return "state active" in cell.run("rxdebug", afs.SERVER, afs.FILESERVER_PORT, "-onlyclient",
+                                      "-onlyhost", address)
 
 
 def wait_for_running_calls(cell: afs.Cell, count: int) -> None:

@@ -1,17 +1,13 @@
 """A throw-away NFS-Ganesha, from the distribution's unmodified binary."""
 
-import signal
 import socket
-import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
-from . import nfs
+from . import disk, nfs, scheduling
 from .isolation import require_isolation
-from .observe import thread_states
-from .process import PATIENCE, LabError, background, run, wait_until
+from .process import PATIENCE, LabError, background, wait_until
 from .rpc import Connection
 
 NFS_PORT = 2049
@@ -37,6 +33,7 @@ MEM {{ Inode_Size = 2097152; Async_Threads = {async_threads}; }}
 EXPORT {{ Export_Id = 1; Path = "{mem}"; Pseudo = "{mem}"; FSAL {{ Name = MEM; {mem_options} }} }}
 """
 _VFS_EXPORT = 'EXPORT {{ Export_Id = 2; Path = "{path}"; Pseudo = "{vfs}"; FSAL {{ Name = VFS; }} }}\n'
+_LOG_EVERY_CALL = "LOG { COMPONENTS { NFS3 = DEBUG; } }\n"
 
 
 def is_listening(port: int) -> bool:
@@ -48,16 +45,21 @@ class Ganesha:
     """Serves NFSv3 (TCP, UDP) and v4.0 to v4.2 on loopback, over IPv4 and IPv6, inside a `with` block.
 
     MEM is always exported. With `disk`, so is VFS: an ext4 image at `disk_path`, which can be `frozen()`.
+    With `log_disk`, every NFSv3 call is logged, to another image at `log_disk_path`.
+    With `in_memory`, the images are kept off the machine's own disk, which may really be slow.
     With `async_delay_us`, other threads complete MEM's reads and writes after that delay (1,000 at most).
     With `delegations`, the server tests a v4.0 client's callback path.
     With `second`, it runs beside another Ganesha: on the next ports, and with that one's rpcbind.
     """
 
     def __init__(self, *, disk: bool = False, async_delay_us: int = 0, delegations: bool = False,
-                 core_options: str = "", extra_config: str = "", second: bool = False) -> None:
+                 core_options: str = "", extra_config: str = "", second: bool = False,
+                 log_disk: bool = False, in_memory: bool = False) -> None:
         self._second = second
         self.nfs_port, self.mount_port = NFS_PORT + second, MOUNT_PORT + second
         self._disk = disk
+        self._log_disk = log_disk
+        self._parent = "/run" if in_memory else None
         self._async_delay_us = async_delay_us
         self._delegations = delegations
         self._core_options = core_options
@@ -66,10 +68,13 @@ class Ganesha:
     def __enter__(self) -> "Ganesha":
         require_isolation()
         with ExitStack() as self._cleanup:
-            self.directory = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ganesha-")))
-            self.disk_path = self.directory / "disk"
+            self.directory = Path(self._cleanup.enter_context(
+                tempfile.TemporaryDirectory(prefix="ganesha-", dir=self._parent)))
+            self.disk_path, self.log_disk_path = self.directory / "disk", self.directory / "spare"
             if self._disk:
-                self._mount_disk()
+                self._cleanup.enter_context(disk.mounted(self.disk_path))
+            if self._log_disk:
+                self._cleanup.enter_context(disk.mounted(self.log_disk_path))
             if not self._second:
                 self._start_rpcbind()
             self._start_server()
@@ -97,37 +102,13 @@ class Ganesha:
         self.process.wait()
         self._start_server()
 
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
+    def frozen(self) -> AbstractContextManager[None]:
         """Blocks every change to the VFS export."""
-        if not self.disk_path.is_mount():
-            raise LabError("only a lab with disk=True can be frozen")
-        # A thread in a frozen file system cannot be killed. So a process of its own thaws it when
-        # its input closes, which also happens if this process is killed.
-        script = ('trap "" HUP INT TERM; fsfreeze --freeze "$1" || exit; '
-                  'echo frozen; read -r _; fsfreeze --unfreeze "$1"')
-        with subprocess.Popen(["sh", "-c", script, "sh", self.disk_path], stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE, start_new_session=True) as freezer:
-            if not (freezer.stdout and freezer.stdout.readline()):
-                raise LabError(f"cannot freeze {self.disk_path}")
-            yield
+        return disk.frozen(self.disk_path)
 
-    @contextmanager
-    def stopped(self) -> Iterator[None]:
+    def stopped(self) -> AbstractContextManager[None]:
         """Keeps the server from running, so that calls pile up in its sockets."""
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            wait_until(lambda: set(thread_states(self.pid).values()) == {"T"}, "Ganesha to stop")
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
-
-    def _mount_disk(self) -> None:
-        image = self.directory / "disk.img"
-        self.disk_path.mkdir()
-        run("mkfs.ext4", "-qF", image, "64M")
-        run("mount", "-o", "loop", image, self.disk_path)
-        self._cleanup.callback(run, "umount", "--lazy", self.disk_path)
+        return scheduling.stopped(self.pid)
 
     def _start_rpcbind(self) -> None:
         Path("/run/rpcbind").mkdir(exist_ok=True)
@@ -143,10 +124,13 @@ class Ganesha:
                                 mem_options=mem_options if self._async_delay_us else "")
         if self._disk:
             config += _VFS_EXPORT.format(path=self.disk_path, vfs=VFS)
+        if self._log_disk:
+            config += _LOG_EVERY_CALL
         return config + self._extra_config
 
     def _start_server(self) -> None:
-        config, self.log = self.directory / "ganesha.conf", self.directory / "ganesha.log"
+        config = self.directory / "ganesha.conf"
+        self.log = (self.log_disk_path if self._log_disk else self.directory) / "ganesha.log"
         config.write_text(self._config())
         self.log.write_text("")
         self.process = self._cleanup.enter_context(background(

@@ -1,11 +1,12 @@
 """Puts a test's processes ahead of whatever else the machine runs, or behind it."""
 
 import os
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from .observe import thread_states
-from .process import background
+from .process import background, wait_until
 
 # Runs a command without the favour that it would inherit.
 ORDINARY = ["chrt", "--other", "0"]
@@ -38,6 +39,17 @@ def favoured(*pids: int) -> Iterator[None]:
         yield
     finally:
         _for_each_thread(_restore, os.getpid(), *pids)
+
+
+@contextmanager
+def stopped(pid: int) -> Iterator[None]:
+    """Keeps a process from running at all."""
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: set(thread_states(pid).values()) == {"T"}, f"process {pid} to stop")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def confine(pid: int) -> int:

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from labs import afs
+from labs import afs, ceph
 from labs.paths import BUILD, SOURCE
 from labs.process import PATIENCE, run
 
@@ -17,12 +17,14 @@ def demo(*arguments):
 
 
 def findings(*arguments):
-    """Each id in the demo's summary, with its sentence."""
+    """Each id that heads an entry of the demo's summary, with the text of those entries."""
     result = demo(*arguments)
     assert result.returncode == 0 and "\nFINDINGS\n" in result.stdout, result.stdout + result.stderr
-    section = result.stdout.split("\nFINDINGS\n")[1].split("\n\n")[0]
-    entries = [entry.split() for entry in re.split(r"\n(?=\S)", section)]
-    return {name: " ".join(words) for name, *words in entries}
+    section = re.split(r"\n\n(?![a-z]+_[a-z]+ )", result.stdout.split("\nFINDINGS\n")[1])[0]
+    found = {}
+    for name, *words in (entry.split() for entry in re.split(r"\n(?=\S)", section)):
+        found[name] = " ".join([found.get(name, ""), *words])
+    return found
 
 
 def test_nfs_shows_the_stalled_rename_and_the_slow_reader():
@@ -34,6 +36,12 @@ def test_nfs_shows_the_stalled_rename_and_the_slow_reader():
 def test_afs_shows_the_lossy_read():
     sentence = findings("afs")["packet_loss"]
     assert "FetchData64" in sentence and afs.OTHER_CLIENT in sentence and afs.CLIENT not in sentence
+
+
+def test_ceph_shows_both_stalled_daemons():
+    text = findings("ceph")["slow_downstream"]
+    assert ceph.ADDRESSES["osd"] in text and ceph.ADDRESSES["mds"] in text, text
+    assert ceph.ADDRESSES["mon"] not in text, text
 
 
 def test_what_the_demo_built_can_be_installed(tmp_path):
