@@ -40,6 +40,7 @@ class Plant(enum.IntEnum):
     OCCUPY_LOCK = 11
     LOCK_FORWARDS = 12
     LOCK_BACKWARDS = 13
+    LEAK_LOCK = 14
 
 
 class Call:
@@ -168,6 +169,21 @@ class Fixture:
         threads = Path(f"/proc/{self.pid}/task")
         wait_until(lambda: all(f") {state} " in path.read_text() for path in threads.glob("*/stat")),
                    f"every thread of the fixture to be in state {state}")
+
+
+def reply_began(measured: Json) -> int:
+    """A time just after the server began to send a call's reply."""
+    return measured["write"]["finished"] - measured["write"]["wall_ns"]
+
+
+def most_in_handler(measured: Json, clock: str, since: int) -> float:
+    """The most that the phase which goes with one of the plant's clocks can have.
+
+    That is the call's time from `since`, or from its read, less what the plant spent in other ways.
+    """
+    # The blocked time is a remainder, which includes whatever a hypervisor took from a running thread.
+    otherwise = sum(measured["planted"][other] for other in ("cpu_ns", "run_queue_ns") if other != clock)
+    return measured["write"]["finished"] - max(since, measured["read"]["entered"]) - 0.9 * otherwise
 
 
 def _as_sent(call: Call) -> Json:

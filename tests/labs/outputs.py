@@ -12,6 +12,8 @@ Json = dict[str, Any]
 
 # Validation takes about a millisecond a call.
 _CALLS_VALIDATED = 300
+# The kernel's clock for BPF and the one for user space can differ by a little.
+CLOCK_SLACK_NS = 100_000
 
 
 @functools.cache
@@ -30,6 +32,12 @@ def validate(document: Json, schema: str) -> None:
 def phase(call: Json, *names: str) -> int:
     """The nanoseconds that a call, or a row of the report, spent in these phases."""
     return sum(call["phases_ns"].get(name, 0) for name in names)
+
+
+def check_between(call: Json, name: str, planted_ns: float, most_ns: float) -> None:
+    """A phase has nearly all of a planted delay, and no more than a clock outside the tracer allows."""
+    assert 0.9 * planted_ns <= phase(call, name) <= most_ns + CLOCK_SLACK_NS, (
+        f"{name} is not between {planted_ns} and {most_ns} ns: {call}")
 
 
 def check_phases(call: Json) -> None:

@@ -7,7 +7,7 @@ from labs.afs_checks import (ABORT_DELAY_NS, ABORT_THRESHOLD, address, check_iss
                              trace_throttled_abort)
 from labs.afs_client import Client, create_file, issue
 from labs.afs_scenarios import reader_behind_stalled_writer
-from labs.outputs import phase
+from labs.outputs import check_between, phase
 from labs.scenarios import hold
 from labs.tracer import Tracer
 
@@ -44,9 +44,10 @@ def test_many_clients_wait_for_few_threads(cell):
 def test_reader_behind_a_stalled_writer_waits_for_a_lock(cell):
     file = create_file("contended")
     with Tracer(cell.pid) as trace:
-        _, held_ns = reader_behind_stalled_writer(cell, file, MIB)
+        issued, held_ns = reader_behind_stalled_writer(cell, file, MIB)
 
-    assert phase(trace.one(procedure="StoreData64"), "receive") >= 0.9 * held_ns
+    check_between(trace.one(procedure="StoreData64"), "receive", held_ns,
+                  max(call.duration_ns for call in issued))
     # The reader's call was running for all that time, but began by identifying its client.
     stat = trace.one(procedure="FetchStatus")
     assert phase(stat, "lock") >= held_ns / 2, stat
@@ -77,7 +78,7 @@ def test_throttled_abort_is_wait(cell):
     check_issued(trace, issued)
     aborted = [call for call in served(trace) if call["outcome"] == "aborted"]
     assert [call["rx"]["abort_throttled"] for call in aborted] == [False] * ABORT_THRESHOLD + [True]
-    assert phase(aborted[-1], "wait") >= 0.9 * ABORT_DELAY_NS, aborted[-1]
+    check_between(aborted[-1], "wait", ABORT_DELAY_NS, max(call.duration_ns for call in issued))
     assert peer_row(trace)["throttled_aborts"] == 1
 
 
@@ -91,11 +92,11 @@ def test_client_that_falls_silent_owes_the_next_packet(cell, command, procedure,
         with client.paused():
             silent_ns = hold(0.5)
             trace.stop()
-        client.finish()
+        issued = client.finish()
 
     call = trace.one(procedure=procedure)
     assert (call["outcome"], call["rx"]["owed_by"]) == ("open", "client")
-    assert phase(call, name) >= 0.9 * silent_ns, call
+    check_between(call, name, silent_ns, max(made.duration_ns for made in issued))
     assert call["id"] in [line["id"] for line in trace.report["in_flight"]]
 
 

@@ -9,15 +9,13 @@ import pytest
 
 from labs import observe, rpc
 from labs.contention import has_frames
-from labs.fixture import Call, Fixture, Plant, check_served
-from labs.outputs import phase
+from labs.fixture import Call, Fixture, Plant, check_served, most_in_handler, reply_began
+from labs.outputs import CLOCK_SLACK_NS, check_between, phase
 from labs.process import PATIENCE, wait_until
 from labs.tracer import Tracer
 
 DELAY_MS = 50
 DELAY_NS = DELAY_MS * 1_000_000
-# The kernel's clock for BPF and the one for user space can differ by a little.
-CLOCK_SLACK_NS = 100_000
 
 inline_models = pytest.mark.parametrize("model", ["thread", "epoll"])
 
@@ -28,7 +26,7 @@ class Scene:
     def __init__(self, server):
         self.server = server
         self.trace = Tracer(server.pid)
-        self._planted = []
+        self._planted = {}
         self._neighbours = {}
 
     def __enter__(self):
@@ -48,8 +46,9 @@ class Scene:
             self._check_neighbours()
 
     def call(self, *arguments, **options):
-        self._planted.append(Call(*arguments, **options))
-        return self._planted[-1]
+        call = Call(*arguments, **options)
+        self._planted[call] = time.monotonic_ns()
+        return call
 
     def call_meanwhile(self):
         self._call_as_neighbour(self._other_client)
@@ -59,10 +58,14 @@ class Scene:
         self.call_meanwhile()
         time.sleep(DELAY_MS / 1000)
 
-    def check_landed(self, call, name, measured_ns):
+    def check_landed(self, call, name, measured_ns, most_ns):
         assert measured_ns >= DELAY_NS / 2, "the fixture did not plant the delay"
-        line = self.trace.one(xid=call.xid)
-        assert phase(line, name) >= 0.9 * measured_ns, f"{measured_ns} ns of {name} in {line['phases_ns']}"
+        check_between(self.trace.one(xid=call.xid), name, measured_ns, most_ns)
+
+    def check_handler(self, call, name, clock="blocked_ns"):
+        measured = self.server.measured(call)
+        most_ns = most_in_handler(measured, clock, since=self._planted[call])
+        self.check_landed(call, name, measured["planted"][clock], most_ns)
 
     def _call_as_neighbour(self, client):
         call = Call()
@@ -98,7 +101,7 @@ def test_delay_in_the_handler(model, plant, name, clock):
         scene.client.send(call.message)
         scene.call_meanwhile()
         server.finish(scene.client, call)
-    scene.check_landed(call, name, server.measured(call)["planted"][clock])
+    scene.check_handler(call, name, clock)
 
 
 @inline_models
@@ -110,7 +113,7 @@ def test_write_to_a_frozen_file_system_is_io(model, ganesha_on_disk):
             wait_until(lambda: observe.frozen_threads(server.pid), "the write to block")
             scene.hold()
         server.finish(scene.client, call)
-    scene.check_landed(call, "io", server.measured(call)["planted"]["blocked_ns"])
+    scene.check_handler(call, "io")
 
 
 @pytest.mark.parametrize("options", [
@@ -122,12 +125,14 @@ def test_call_that_nobody_reads_is_in_socket_queue(options):
     with Fixture(**options) as server, Scene(server) as scene:
         blocker, call = scene.call(Plant.GATE), scene.call()
         with server.held_at_gate(scene.client, blocker):
+            unsent = time.monotonic_ns()
             scene.client.send(call.message)
             sent = time.monotonic_ns()
             time.sleep(DELAY_MS / 1000)
         server.finish(scene.client, blocker, call)
-    scene.check_landed(call, "socket_queue", server.measured(call)["read"]["entered"] - sent)
-    scene.check_landed(blocker, "wait", server.measured(blocker)["planted"]["blocked_ns"])
+    read = server.measured(call)["read"]
+    scene.check_landed(call, "socket_queue", read["entered"] - sent, read["returned"] - unsent)
+    scene.check_handler(blocker, "wait")
 
 
 @inline_models
@@ -136,12 +141,15 @@ def test_call_that_comes_slowly_is_in_receive(model, cut):
     with Fixture(model=model) as server, Scene(server) as scene:
         call = scene.call(payload=bytes(1000))
         data = rpc.record(call.message)
+        unsent = time.monotonic_ns()
         server.feed(scene.client, data[:cut])
         scene.hold()
         resumed = time.monotonic_ns()
         scene.client.socket.sendall(data[cut:])
         server.finish(scene.client, call)
-    scene.check_landed(call, "receive", resumed - server.measured(call)["read"]["returned"])
+    measured = server.measured(call)
+    scene.check_landed(call, "receive", resumed - measured["read"]["returned"],
+                       reply_began(measured) - unsent)
 
 
 @inline_models
@@ -153,40 +161,45 @@ def test_reply_to_a_slow_reader_is_in_send(model):
         server.wait_until_idle()
         scene.hold()
         server.finish(scene.client, call)
-    scene.check_landed(call, "send", server.measured(call)["write"]["blocked_ns"])
+    write = server.measured(call)["write"]
+    scene.check_landed(call, "send", write["blocked_ns"], write["wall_ns"])
 
 
 @inline_models
 def test_later_calls_of_one_read_are_in_worker_queue(model):
     with Fixture(model=model) as server, Scene(server) as scene:
+        unsent = time.monotonic_ns()
         first, *later = server.exchange(
             scene.client, scene.call(Plant.SLEEP, DELAY_MS), scene.call(), scene.call())
     measured = server.measured(first)
     assert measured["read"]["calls_in_read"] == 3
-    scene.check_landed(first, "wait", measured["planted"]["blocked_ns"])
+    scene.check_handler(first, "wait")
     for call in later:
-        scene.check_landed(call, "worker_queue", measured["planted"]["wall_ns"])
+        scene.check_landed(call, "worker_queue", measured["planted"]["wall_ns"],
+                           reply_began(server.measured(call)) - unsent)
 
 
 def test_call_that_waits_for_a_busy_pool_is_in_worker_queue():
     with Fixture(model="hand-off", workers=1) as server, Scene(server) as scene:
         blocker, call = scene.call(Plant.GATE), scene.call()
         with server.held_at_gate(scene.client, blocker):
+            unsent = time.monotonic_ns()
             server.feed(scene.client, rpc.record(call.message))
             time.sleep(DELAY_MS / 1000)
             opened = time.monotonic_ns()
         server.finish(scene.client, blocker, call)
-    scene.check_landed(call, "worker_queue", opened - server.measured(call)["read"]["returned"])
+    measured = server.measured(call)
+    scene.check_landed(call, "worker_queue", opened - measured["read"]["returned"],
+                       reply_began(measured) - unsent)
 
 
 @inline_models
-def test_asynchronous_back_end_is_not_blamed_on_the_client(model):
+def test_asynchronous_back_end_is_downstream(model):
     with Fixture(model=model) as server, Scene(server) as scene:
         call = scene.call(Plant.SLEEP, DELAY_MS, deferred=True)
         server.exchange(scene.client, call)
     measured, line = server.measured(call), scene.trace.one(xid=call.xid)
     assert measured["write"]["tid"] != measured["read"]["tid"]
     delay = measured["planted"]["blocked_ns"]
-    assert delay >= DELAY_NS / 2, "the fixture did not plant the delay"
-    assert phase(line, "wait", "unattributed") >= 0.9 * delay, line
+    scene.check_handler(call, "downstream")
     assert phase(line, "send", "receive") <= measured["write"]["wall_ns"] + 0.1 * delay, line

@@ -2,7 +2,7 @@
 
 from labs import nfs, observe, scenarios, scheduling
 from labs.ganesha import VFS, Ganesha
-from labs.outputs import phase
+from labs.outputs import check_between, phase
 from labs.process import wait_until
 from labs.rpc import xid_of
 from labs.tracer import Tracer
@@ -18,9 +18,9 @@ def test_convoy(ganesha_on_disk):
         convoy = scenarios.convoy(ganesha_on_disk)
 
     rename = trace.one(xid=convoy.rename, procedure="RENAME")
-    assert phase(rename, "io") >= 0.9 * convoy.blocked_ns
+    check_between(rename, "io", convoy.blocked_ns, convoy.most_ns)
     for xid in convoy.lookups:
-        assert phase(trace.one(xid=xid, procedure="LOOKUP"), "lock") >= 0.9 * convoy.blocked_ns
+        check_between(trace.one(xid=xid, procedure="LOOKUP"), "lock", convoy.blocked_ns, convoy.most_ns)
 
     lock, *others = trace.report["locks"]
     assert (lock["kind"], lock["calls_delayed"], lock["still_waiting"]) == ("rwlock", 8, 0)
@@ -65,14 +65,16 @@ def test_a_server_that_does_not_read_is_socket_queue(ganesha):
     with Tracer(ganesha.pid) as trace:
         clients = [ganesha.connect("tcp"), ganesha.connect("udp")]
         with ganesha.stopped():
+            elapsed = scenarios.clock()
             for client in clients:
                 client.send(nfs.null())
             stopped_ns = scenarios.hold(0.2)
         for client in clients:
             client.receive()
+        most_ns = elapsed()
 
     for client in clients:
-        assert phase(trace.one(transport=client.transport), "socket_queue") >= 0.9 * stopped_ns
+        check_between(trace.one(transport=client.transport), "socket_queue", stopped_ns, most_ns)
 
 
 def test_a_slow_reader_is_send(ganesha):
@@ -85,7 +87,7 @@ def test_a_slow_reader_is_send(ganesha):
     assert len(trace.select(procedure="READ", outcome="answered")) == len(slow.reads)
     # The first replies fit in the socket, which takes 4 MiB at most.
     for xid in slow.reads[5:]:
-        assert phase(trace.one(xid=xid), "send") >= 0.9 * slow.stalled_ns
+        check_between(trace.one(xid=xid), "send", slow.stalled_ns, slow.most_ns)
 
 
 def test_an_asynchronous_back_end_is_not_blamed_on_the_client():
@@ -106,10 +108,13 @@ def test_a_call_still_blocked_at_the_end_is_open(ganesha_on_disk):
     server = ganesha_on_disk
     message = nfs.mkdir(server.mount(VFS), "folder")
     with server.frozen(), Tracer(server.pid) as trace:
+        elapsed = scenarios.clock()
         server.connect().send(message)
         wait_until(lambda: observe.frozen_threads(server.pid), "the MKDIR to block")
         blocked_ns = scenarios.hold(0.2)
+        trace.stop()
+        most_ns = elapsed()
 
-    assert phase(trace.one(procedure="MKDIR", outcome="open"), "io") >= 0.9 * blocked_ns
+    check_between(trace.one(procedure="MKDIR", outcome="open"), "io", blocked_ns, most_ns)
     assert [call["xid"] for call in trace.report["in_flight"]] == [xid_of(message)]
     assert trace.report["totals"]["open"] == 1

@@ -3,9 +3,11 @@
 test_fixture_phases.py plants one at a time. Here the calls overlap, so each must find its own worker.
 """
 
+import time
+
 from labs import observe, rpc
-from labs.fixture import Call, Fixture, Plant, check_served
-from labs.outputs import phase
+from labs.fixture import Call, Fixture, Plant, check_served, most_in_handler, reply_began
+from labs.outputs import check_between, phase
 from labs.process import wait_until
 from labs.scenarios import hold
 from labs.tracer import Tracer
@@ -21,11 +23,12 @@ EXPECTED = {
 }
 
 
-def check_planted(trace, server, call):
+def check_planted(trace, server, call, since):
     name, clock = EXPECTED[call.plant]
-    planted_ns, line = server.measured(call)["planted"][clock], trace.one(xid=call.xid)
+    measured, line = server.measured(call), trace.one(xid=call.xid)
+    planted_ns = measured["planted"][clock]
     assert planted_ns >= DELAY_MS * 1_000_000 / 4, f"the fixture did not plant {name}"
-    assert phase(line, name) >= 0.9 * planted_ns, line
+    check_between(line, name, planted_ns, most_in_handler(measured, clock, since))
     assert phase(line, *{"lock", "io", "wait"} - {name}) < planted_ns / 2, line
 
 
@@ -34,6 +37,7 @@ def test_overlapping_delays_land_in_their_own_calls(ganesha_on_disk):
     with Fixture(model="hand-off", workers=len(EXPECTED), file=file) as server, Tracer(server.pid) as trace:
         calls = {Call(plant, DELAY_MS): server.connect() for plant in EXPECTED}
         with ganesha_on_disk.frozen():
+            unsent = time.monotonic_ns()
             for call, client in calls.items():
                 client.send(call.message)
             wait_until(lambda: observe.frozen_threads(server.pid), "the write to block")
@@ -44,7 +48,7 @@ def test_overlapping_delays_land_in_their_own_calls(ganesha_on_disk):
     check_served(trace, list(calls))
     assert [process["thread_model"] for process in trace.report["source"]["processes"]] == ["hand-off"]
     for call in calls:
-        check_planted(trace, server, call)
+        check_planted(trace, server, call, unsent)
 
 
 def test_worker_that_never_idles_is_charged_to_each_call_in_turn():
@@ -58,7 +62,10 @@ def test_worker_that_never_idles_is_charged_to_each_call_in_turn():
         server.finish(client, blocker, *queued)
 
     check_served(trace, [blocker, *queued])
-    for call in queued:
-        check_planted(trace, server, call)
-        assert phase(trace.one(xid=call.xid), "worker_queue") >= 0.9 * ahead_ns
-        ahead_ns += server.measured(call)["planted"]["wall_ns"]
+    for previous, call in zip([blocker, *queued], queued):
+        measured = server.measured(call)
+        check_planted(trace, server, call, since=reply_began(server.measured(previous)))
+        taken_up = reply_began(measured) - measured["planted"]["wall_ns"]
+        check_between(trace.one(xid=call.xid), "worker_queue", ahead_ns,
+                      taken_up - measured["read"]["entered"])
+        ahead_ns += measured["planted"]["wall_ns"]
