@@ -1,10 +1,13 @@
 """A throw-away OpenAFS cell, from the distribution's unmodified binaries."""
 
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
+from .afs_faults import Faults
 from .afs_root import private_root
 from .isolation import require_isolation
 from .process import Argument, LabError, background, run, wait_until
@@ -66,9 +69,12 @@ class Cell:
 
     Anybody in SERVER's subnet may write to the volume root.cell. `pids` has each of the four daemons' pid,
     and `pid` the fileserver's. One cell can run at a time.
+    With `faults`, the fileserver has that library preloaded.
     """
 
-    def __init__(self, *, demand_attach: bool = True, fileserver_options: Sequence[Argument] = ()) -> None:
+    def __init__(self, *, demand_attach: bool = True, fileserver_options: Sequence[Argument] = (),
+                 faults: Faults | None = None) -> None:
+        self._faults = faults
         self._prefix = "da" if demand_attach else ""
         self._fileserver_options = fileserver_options
         self._daemons: dict[str, "subprocess.Popen[bytes]"] = {}
@@ -97,6 +103,10 @@ class Cell:
         """Runs vos or pts with the cell's key."""
         return self.run(*command, "-localauth")
 
+    def admin_in_background(self, *command: Argument) -> AbstractContextManager["subprocess.Popen[bytes]"]:
+        """The same until the block ends, with its output in a pipe."""
+        return background(*self._inside, *command, "-localauth", stdout=subprocess.PIPE)
+
     def _start_databases(self) -> dict[str, int]:
         pids = {"ptserver": self._start("ptserver"), "vlserver": self._start("vlserver")}
         # Rx takes seconds to resend a packet that came before the port was open.
@@ -113,17 +123,28 @@ class Cell:
         if self._prefix:
             self._start("salvageserver")
             self._await(self.root.path("/var/lib/openafs/local/salvsync.sock").exists, "the salvageserver")
-        fileserver = self._start(f"{self._prefix}fileserver", *self._fileserver_options)
+        fileserver = self._start_fileserver()
         self._await(lambda: "File Server started" in self._logs("FileLog"), "the fileserver")
         volserver = self._start(f"{self._prefix}volserver")
         self._await(lambda: udp_socket(VOLSERVER_PORT), "the volserver's port")
         self._await(lambda: self._succeeds("vos", "listpart", SERVER), "the volserver")
         return {"fileserver": fileserver, "volserver": volserver}
 
-    def _start(self, daemon: str, *options: Argument) -> int:
+    def _start_fileserver(self) -> int:
+        daemon = f"{self._prefix}fileserver"
+        if not self._faults:
+            return self._start(daemon, *self._fileserver_options)
+        library = f"/tmp/{self._faults.library.name}"
+        shutil.copy(self._faults.library, self.root.path(library))
+        return self._start(daemon, *self._fileserver_options, pass_fds=self._faults.descriptors,
+                           environment=[f"LD_PRELOAD={library}", *self._faults.environment])
+
+    def _start(self, daemon: str, *options: Argument, environment: Sequence[str] = (),
+               **popen_options: Any) -> int:
         with open(self.root.path(f"{_LOGS}/output"), "a") as output:
             self._daemons[daemon] = self._cleanup.enter_context(background(
-                *self._inside, f"/usr/lib/openafs/{daemon}", *options, stdout=output, stderr=output))
+                *self._inside, *environment, f"/usr/lib/openafs/{daemon}", *options,
+                stdout=output, stderr=output, **popen_options))
         return self._daemons[daemon].pid
 
     def _succeeds(self, *command: Argument) -> bool:

@@ -1,5 +1,7 @@
 """NFSv4.0 (RFC 7530) and v4.1 (RFC 8881): operations, the COMPOUND that carries them, and sessions."""
 
+from collections import Counter
+
 from .nfs import NFS_PROGRAM, succeeded
 from .rpc import AUTH_NONE, Connection, Reader, call_message, next_xid, opaque, u32, u64
 
@@ -49,6 +51,13 @@ def remove(name: str) -> bytes:
     return u32(28) + opaque(name)
 
 
+def open_for_reading(name: str) -> bytes:
+    """For v4.1, where the session says who the client is."""
+    share_read, deny_none, no_create, claim_by_name = 1, 0, 0, 0
+    owner = u64(0) + opaque("lab")
+    return u32(18, 0, share_read, deny_none) + owner + u32(no_create, claim_by_name) + opaque(name)
+
+
 def read(size: int) -> bytes:
     return u32(25) + _ANONYMOUS_STATEID + u64(0) + u32(size)
 
@@ -82,18 +91,19 @@ def offer_callbacks(connection: Connection, port: int) -> bytes:
 
 
 class Session:
-    """A v4.1 client and session. Its calls use slot 0, and ask the server to cache their replies."""
+    """A v4.1 client and session. Its calls ask the server to cache their replies."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, slots: int = 8) -> None:
         exchange_id = u32(42) + u64(1) + opaque(f"lab {connection.address}") + u32(0, 0, 0)
         client_id_and_sequence = first_result(connection.call(compound(1, exchange_id))).fixed(12)
-        channel = u32(0, 1 << 20, 1 << 20, 8192, 16, 8, 0)
+        channel = u32(0, 1 << 20, 1 << 20, 8192, 16, slots, 0)
         callbacks = u32(CALLBACK_PROGRAM, 1, AUTH_NONE)
         create_session = u32(43) + client_id_and_sequence + u32(0) + channel + channel + callbacks
         self.id = first_result(connection.call(compound(1, create_session))).fixed(16)
-        self._sequence_id = 0
+        self._sequence_ids: Counter[int] = Counter()
 
-    def compound(self, *operations: bytes) -> bytes:
+    def compound(self, *operations: bytes, slot: int = 0) -> bytes:
         """A call with a new XID and the slot's next sequence id."""
-        self._sequence_id += 1
-        return compound(1, u32(53) + self.id + u32(self._sequence_id, 0, 0, 1), *operations)
+        self._sequence_ids[slot] += 1
+        sequence = u32(53) + self.id + u32(self._sequence_ids[slot], slot, max(self._sequence_ids), 1)
+        return compound(1, sequence, *operations)

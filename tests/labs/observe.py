@@ -44,11 +44,23 @@ def settle(pid: int, timeout: float = 5) -> None:
         pending &= runnable()
 
 
+def run_queue_ns(pid: int) -> int:
+    """How long the living threads have waited for a processor."""
+    return sum(int(text.split()[1]) for text in _thread_files(pid, "schedstat").values())
+
+
 def frozen_threads(pid: int) -> int:
     """How many threads wait for a file system to thaw."""
     # Which of these frames show depends on the kernel's version and on what was inlined.
     frames = re.compile("percpu_rwsem_wait|percpu_down_read|mnt_want_write")
     return sum(bool(frames.search(stack)) for stack in _thread_files(pid, "stack").values())
+
+
+def futex_waiters(pid: int, address: int) -> set[int]:
+    """The threads that wait on the futex at this address."""
+    waiting = [_FUTEX[platform.machine()], hex(address)]
+    return {int(thread) for thread, call in _thread_files(pid, "syscall").items()
+            if call.split()[:2] == waiting}
 
 
 def rwlock_waiters(pid: int) -> list[int]:
@@ -60,6 +72,10 @@ def rwlock_waiters(pid: int) -> list[int]:
 
 def _socket_details(local_port: int, peer_port: int) -> str:
     return run("ss", "-Htni", f"sport = :{local_port} and dport = :{peer_port}")
+
+
+def unread_bytes(local_port: int, peer_port: int) -> int:
+    return int(_socket_details(local_port, peer_port).split()[1])
 
 
 def server_retransmissions(connection: Connection) -> int:
