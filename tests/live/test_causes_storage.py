@@ -43,7 +43,7 @@ def blocked_call(server, client, message):
 
 
 def check_names_the_export(found, server):
-    assert says(found, server.disk_path) and says(found, "export"), found
+    assert says(found, server.disk_path) and "export" in found["summary"], found
     assert any(says(found, name) for name in disk.device_names(server.disk_path)), found
 
 
