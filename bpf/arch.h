@@ -8,6 +8,8 @@
 enum system_call {
     SYS_READ = 0,
     SYS_WRITE = 1,
+    SYS_CLOSE = 3,
+    SYS_POLL = 7,
     SYS_READV = 19,
     SYS_WRITEV = 20,
     SYS_SENDFILE = 40,
@@ -16,10 +18,15 @@ enum system_call {
     SYS_RECVFROM = 45,
     SYS_SENDMSG = 46,
     SYS_RECVMSG = 47,
+    SYS_SHUTDOWN = 48,
     SYS_BIND = 49,
     SYS_LISTEN = 50,
     SYS_FUTEX = 202,
+    SYS_CLOCK_NANOSLEEP = 230,
+    SYS_EPOLL_WAIT = 232,
+    SYS_PPOLL = 271,
     SYS_SPLICE = 275,
+    SYS_EPOLL_PWAIT = 281,
     SYS_RECVMMSG = 299,
     SYS_SENDMMSG = 307,
 };
@@ -42,22 +49,30 @@ struct pt_regs {
 #elif defined(__TARGET_ARCH_arm64)
 
 enum system_call {
+    SYS_EPOLL_PWAIT = 22,
+    SYS_CLOSE = 57,
     SYS_READ = 63,
     SYS_WRITE = 64,
     SYS_READV = 65,
     SYS_WRITEV = 66,
     SYS_SENDFILE = 71,
+    SYS_PPOLL = 73,
     SYS_SPLICE = 76,
     SYS_FUTEX = 98,
+    SYS_CLOCK_NANOSLEEP = 115,
     SYS_BIND = 200,
     SYS_LISTEN = 201,
     SYS_CONNECT = 203,
     SYS_SENDTO = 206,
     SYS_RECVFROM = 207,
+    SYS_SHUTDOWN = 210,
     SYS_SENDMSG = 211,
     SYS_RECVMSG = 212,
     SYS_RECVMMSG = 243,
     SYS_SENDMMSG = 269,
+    // It has only the newer forms.
+    SYS_EPOLL_WAIT = SYS_EPOLL_PWAIT,
+    SYS_POLL = SYS_PPOLL,
 };
 
 struct pt_regs {

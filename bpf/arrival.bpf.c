@@ -44,44 +44,26 @@ __noinline int watch_port(__u64 kernel_socket, __u32 is_udp) {
     return 0;
 }
 
-// Another process can have the same port on another address.
-static __always_inline bool is_bound_to(const struct port_value* bound, const __u8* local) {
-    struct port_value actual;
-    __builtin_memcpy(&actual, local, sizeof actual);
-    __u32 any_bits = 0;
-    __u32 differences = 0;
-#pragma unroll
-    for (int word = 0; word < 4; ++word) {
-        any_bits |= bound->address[word];
-        differences |= bound->address[word] ^ actual.address[word];
-    }
-    return any_bits == 0 || differences == 0;
-}
-
 static __always_inline struct connection* known_connection(struct sock* socket) {
     const __u64 key = (__u64)socket;
     struct connection* connection = bpf_map_lookup_elem(&connections, &key);
     return connection && !connection->summary.is_udp ? connection : NULL;
 }
 
-// Data can come before the target has accepted the connection, let alone read from it.
-static __always_inline bool is_on_target_port(struct sock* socket) {
-    const struct port_key key = {network_namespace_of(socket), socket->__sk_common.skc_num, 0};
-    const struct port_value* bound = bpf_map_lookup_elem(&ports, &key);
-    if (!bound) return false;
-    struct socket_addresses addresses __attribute__((aligned(8)));
-    read_addresses(&addresses, socket);
-    return is_bound_to(bound, addresses.local);
-}
-
 SEC("tp_btf/tcp_probe")
 int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
-    const struct connection* connection = known_connection(socket);
+    struct connection* connection = known_connection(socket);
+    // Data can come before the target has accepted the connection, let alone read from it.
     if (!connection && !is_on_target_port(socket)) return 0;
     if (connection && !connection->summary.carries_rpc && connection->summary.undecoded_bytes > 0) return 0;
 
     struct tcp_skb_cb* control = (struct tcp_skb_cb*)packet->cb;
     struct tcp_sock* tcp = (struct tcp_sock*)socket;
+    if (connection && connection->send_state == SEND_STALLED &&
+        KERNEL_READ(control, ack_seq) == KERNEL_READ(tcp, write_seq)) {
+        connection->send_state = SEND_DRAINED;
+        emit_socket(connection, RECORD_SEND_DRAINED, 0);
+    }
     const __u32 expected = KERNEL_READ(tcp, rcv_nxt);
     const __u32 end = KERNEL_READ(control, end_seq);
     // Acknowledgements, duplicates and segments past a hole give the target nothing new to read.
@@ -172,11 +154,47 @@ int BPF_PROG(on_retransmit, struct sock* socket) {
     return 0;
 }
 
+static __always_inline __u32 unread_bytes(struct tcp_sock* tcp) {
+    return KERNEL_READ(tcp, rcv_nxt) - KERNEL_READ(tcp, copied_seq);
+}
+
+// A server that is full closes a connection as it accepts it, often before the first call has come.
+static __always_inline bool is_turned_away(struct sock* socket) {
+    const __u32 most_jiffies = 100;
+    struct tcp_sock* tcp = (struct tcp_sock*)socket;
+    if (unread_bytes(tcp) > 0) return true;
+    const __u32 opened = KERNEL_READ((struct inet_connection_sock*)socket, icsk_ack.lrcvtime);
+    return KERNEL_READ(tcp, bytes_received) == 0 && (__u32)bpf_jiffies64() - opened < most_jiffies;
+}
+
+static __always_inline void note_own_close(struct sock* socket) {
+    if (!is_on_target_port(socket)) return;
+    const struct thread* thread = current_target_thread();
+    if (!thread) return;
+    // A peer's reset is handled in whichever task happens to be running.
+    struct pt_regs* saved = saved_registers();
+    const long number = KERNEL_READ(saved, REGISTER_SYSTEM_CALL);
+    if ((number != SYS_CLOSE && number != SYS_SHUTDOWN) || !is_turned_away(socket)) return;
+    struct socket_record record;
+    __builtin_memset(&record, 0, sizeof record);
+    record.header.pid = thread->pid;
+    record.header.tid = thread->tid;
+    read_addresses(&record.summary.addresses, socket);
+    record.summary.addresses.local_port = bpf_ntohs(KERNEL_READ((struct inet_sock*)socket, inet_sport));
+    emit(&record.header, sizeof record, RECORD_SOCKET_DROPPED, bpf_ktime_get_ns());
+}
+
 SEC("tp_btf/inet_sock_set_state")
-int BPF_PROG(on_state, struct sock* socket, int old_state) {
-    if (old_state != TCP_ESTABLISHED) return 0;
+int BPF_PROG(on_state, struct sock* socket, int old_state, int new_state) {
+    if (old_state != TCP_ESTABLISHED || KERNEL_READ(socket, sk_protocol) != IPPROTO_TCP) return 0;
+    if (new_state == TCP_FIN_WAIT1 || new_state == TCP_CLOSE) note_own_close(socket);
     const struct connection* connection = known_connection(socket);
-    if (connection && connection->summary.carries_rpc) emit_socket(connection, RECORD_SOCKET_CLOSING, 0);
+    if (!connection || !connection->summary.carries_rpc) return 0;
+    struct socket_record record;
+    describe_socket(&record, connection);
+    record.kernel_socket = (__u64)socket;
+    record.unread_bytes = unread_bytes((struct tcp_sock*)socket);
+    emit(&record.header, sizeof record, RECORD_SOCKET_CLOSING, bpf_ktime_get_ns());
     return 0;
 }
 

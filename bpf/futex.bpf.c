@@ -31,6 +31,11 @@ __noinline int note_futex_wake(__u32 woken_global_tid, __u64 now) {
     const __u64 address = KERNEL_READ(saved, REGISTER_ARGUMENT_0);
     if (woken->left_at ? address != woken->futex_address : woken->pid != waker->pid) return 0;
     woken->waker_tid = waker->tid;
+    // Releasing a mutex hands on no work, so it says nothing of where the woken thread's work came from.
+    if (!woken->waits_for_mutex) {
+        woken->stamp = waker->stamp;
+        woken->stamp_is_new = 1;
+    }
 
     const bool waited_long = now - woken->left_at >= settings.min_wait_ns;
     if (!waited_long && !waker->reads_rx) return 0;

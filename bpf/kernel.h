@@ -11,6 +11,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
 #define IPPROTO_TCP 6
@@ -18,6 +19,8 @@
 #define SOCK_RAW 3
 #define TCP_ESTABLISHED 1
 #define TCP_SYN_RECV 3
+#define TCP_FIN_WAIT1 4
+#define TCP_CLOSE 7
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 
@@ -56,13 +59,19 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct super_block {
+    __u32 s_dev;
+};
+
 struct inode {
+    struct super_block* i_sb;
     unsigned short i_mode;
     unsigned long i_ino;
 };
 
 struct file {
     struct inode* f_inode;
+    unsigned int f_flags;
     void* private_data;
 };
 
@@ -145,8 +154,32 @@ struct sk_buff_head {
 struct sock {
     struct sock_common __sk_common;
     struct sk_buff_head sk_receive_queue;
+    int sk_rcvbuf;
     __u16 sk_type;
     __u16 sk_protocol;
+};
+
+struct inet_sock {
+    __be16 inet_sport;
+};
+
+struct inet_connection_sock {
+    struct {
+        __u32 lrcvtime;
+    } icsk_ack;
+};
+
+struct sockaddr_un {
+    char sun_path[108];
+};
+
+struct unix_address {
+    struct sockaddr_un name[1];
+};
+
+struct unix_sock {
+    struct unix_address* addr;
+    struct sock* peer;
 };
 
 struct socket {
@@ -190,6 +223,7 @@ struct iphdr {
 struct tcp_skb_cb {
     __u32 seq;
     __u32 end_seq;
+    __u32 ack_seq;
 };
 
 #pragma clang attribute pop

@@ -11,6 +11,7 @@ enum {
     WHOLE_STACK_BYTES = 16384,
     DATAGRAM_PREFIX_BYTES = 20,
     THREAD_NAME_BYTES = 16,
+    PATH_PREFIX_BYTES = 112,
     PID_SIEVE_SIZE = 4096,
 };
 
@@ -21,12 +22,16 @@ enum record_kind {
     RECORD_SEGMENT_ARRIVED,    // segment_record
     RECORD_DATAGRAM_ARRIVED,   // datagram_arrival_record
     RECORD_SEND_STALLED,       // socket_record
+    RECORD_SEND_DRAINED,       // socket_record
+    RECORD_SEND_RESUMED,       // socket_record
+    RECORD_SOCKET_DROPPED,     // socket_record
     RECORD_STREAM_GAP,         // socket_record
     RECORD_RETRANSMIT,         // socket_record
     RECORD_SOCKET_CLOSING,     // socket_record
     RECORD_SOCKET_DESTROYED,   // socket_record
     RECORD_PREEMPTED,          // record_header
     RECORD_PREEMPTED_IN_SEND,  // record_header
+    RECORD_WAIT_TARGET,        // wait_target_record, just before that thread's RECORD_BLOCKED
     RECORD_BLOCKED,            // stack_record
     RECORD_WAKE,               // stack_record
     RECORD_SAMPLE,             // stack_record
@@ -86,6 +91,7 @@ struct message_record {
     __u32 first_sequence;  // TCP sequence numbers of its first and last bytes.
     __u32 last_sequence;
     __u32 round_trip_us;
+    __u32 receive_buffer;  // Of a UDP socket, in bytes.
     __u32 network_namespace;
     struct socket_addresses addresses;
     __u16 head_length;
@@ -121,15 +127,16 @@ struct socket_summary {
     __u8 is_udp;
     __u8 carries_rpc;
     __u8 looks_like_tls;
+    __u8 is_served;  // Clients reach it: it is UDP, or was accepted on a port of the target's.
 };
 
 struct socket_record {
     struct record_header header;
     struct socket_summary summary;
-    // In RECORD_SOCKET_DESTROYED.
-    __u64 kernel_socket;
-    __u32 messages_cut_off;
-    __u8 outbound;  // In RECORD_STREAM_GAP.
+    __u64 kernel_socket;     // In RECORD_SOCKET_CLOSING and RECORD_SOCKET_DESTROYED.
+    __u32 unread_bytes;      // In RECORD_SOCKET_CLOSING.
+    __u32 messages_cut_off;  // In RECORD_SOCKET_DESTROYED.
+    __u8 outbound;           // In RECORD_STREAM_GAP.
 };
 
 struct futex_state {
@@ -164,13 +171,34 @@ struct stack_record {
     __u16 file_type;    // S_IFMT bits of the descriptor that is being read or written, or 0.
     __u8 uninterruptible;
     __u8 in_iowait;
+    __u8 stopped;  // By a signal, a debugger or the freezer.
     __u32 stack_length;
     __u8 stack[WHOLE_STACK_BYTES];
 };
 
+// What the first argument of a blocked system call leads to, whether or not that is its meaning.
+struct wait_target_record {
+    struct record_header header;
+    __u32 device;     // As the kernel numbers it: 12 bits of major, 20 of minor.
+    __u16 file_type;  // S_IFMT bits; 0 if it is no descriptor.
+    __u8 appends;
+    __u8 is_internet;
+    struct socket_addresses addresses;
+    // A path argument, or the name of a Unix socket's peer. The tracer keeps only a path's mount point.
+    char path[PATH_PREFIX_BYTES];
+};
+
+// The latest data from a back end that a thread has read, or that was read by a thread that woke it.
+struct back_end_stamp {
+    __u64 read_at;  // 0 for none.
+    __u8 address[16];
+    __u16 port;
+};
+
 struct resume_record {
     struct record_header header;
-    __u64 woken_at;  // 0 if it was only preempted, or if the wake-up was not seen.
+    struct back_end_stamp stamp;  // Its waker's.
+    __u64 woken_at;               // 0 if it was only preempted, or if the wake-up was not seen.
     __u32 waker_tid;
     __u8 switch_missed;  // It was found running, so it resumed at some time before this.
 };
@@ -187,6 +215,7 @@ struct probe_settings {
     __u64 min_wait_ns;
     __u32 pid_namespace;  // The tracer's own, or 0 if that is the initial one.
     __u32 tracer_pid;
+    __u32 profiles;  // Every running thread is sampled, and not only those that keep running.
 };
 
 // Map `targets`, by process id.
@@ -204,7 +233,10 @@ struct process_name {
 struct thread {
     __u64 left_at;  // When it last stopped running.
     __u64 woken_at;
+    __u64 awake_since;
+    __u64 ticked_at;  // When the sampling timer last found it running.
     __u64 futex_address;
+    struct back_end_stamp stamp;
     // The read or write in progress.
     __u64 io_entered;
     __u64 io_run_queue_ns;
@@ -220,6 +252,8 @@ struct thread {
     __u32 waker_tid;
     __u8 off_cpu;
     __u8 asleep;  // It left the processor to wait, and was not preempted.
+    __u8 waits_for_mutex;
+    __u8 stamp_is_new;  // It came with the wake that ends the present wait.
     __u8 lost_records;
     __u8 reads_rx;
 };
@@ -246,10 +280,17 @@ struct stream {
     __u8 announced;
 };
 
+enum send_state {
+    SEND_FLOWING,
+    SEND_STALLED,  // The latest send found the socket full.
+    SEND_DRAINED,  // Since then the peer has acknowledged everything.
+};
+
 // Map `connections`, by the kernel's address of the socket. Arrays are indexed by "is outbound".
 struct connection {
     struct socket_summary summary;
     __u32 network_namespace;
+    __u32 send_state;
     struct stream streams[2];
     __u8 heads[2][HEAD_BYTES];
 };

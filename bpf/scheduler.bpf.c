@@ -1,4 +1,6 @@
 // When a target's threads stop running, why, and when they run again.
+#include <linux/futex.h>
+
 #include "stacks.h"
 
 #define TASK_INTERRUPTIBLE 0x1
@@ -32,7 +34,9 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     read_registers();
     read_futex();
     thread->futex_address = record->futex.address;
+    thread->waits_for_mutex = record->futex.operation == FUTEX_WAIT && record->futex.expected == 2;
     read_stack(now);
+    record->stopped = (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) != 0;
     record->uninterruptible = (state & TASK_UNINTERRUPTIBLE) != 0;
     record->in_iowait = (record->uninterruptible || record->system_call != SYS_FUTEX) &&
                         BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
@@ -40,6 +44,7 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
         record->file_type = thread->io_file_type;
         record->socket = thread->io_socket;
     }
+    if (record->system_call != SYS_FUTEX) emit_wait_target(now);
     emit_stack(thread, record, RECORD_BLOCKED, now);
 }
 

@@ -44,11 +44,8 @@ static __noinline int resolve_descriptor(struct thread* thread, __u32 descriptor
     thread->io_file_type = 0;
     thread->io_outbound = outbound;
 
-    struct task_struct* task = current_task();
-    struct fdtable* table = KERNEL_READ(task, files, fdt);
-    if (descriptor >= KERNEL_READ(table, max_fds)) return 0;
-    struct file* file = NULL;
-    bpf_probe_read_kernel(&file, sizeof(__u64), KERNEL_READ(table, fd) + descriptor);
+    struct file* file = file_of(descriptor);
+    if (!file) return 0;
     struct inode* inode = KERNEL_READ(file, f_inode);
     thread->io_file_type = KERNEL_READ(inode, i_mode) & S_IFMT;
     if (thread->io_file_type != S_IFSOCK) return 0;
@@ -95,7 +92,9 @@ int BPF_PROG(on_enter, struct pt_regs* saved, long number) {
     return 0;
 }
 
-static __always_inline struct connection* connection_of(const struct thread* thread) {
+// This and note_send are not inlined, because their variables must not add to the framing's share of the
+// stack.
+static __noinline struct connection* connection_of(const struct thread* thread) {
     const __u64 key = thread->io_kernel_socket;
     struct connection* connection = bpf_map_lookup_elem(&connections, &key);
     if (connection && connection->summary.socket == thread->io_socket) return connection;
@@ -113,6 +112,7 @@ static __always_inline struct connection* connection_of(const struct thread* thr
     connection->summary.pid = thread->pid;
     connection->summary.is_udp = thread->io_is_udp;
     connection->summary.socket = thread->io_socket;
+    connection->summary.is_served = thread->io_is_udp || is_on_target_port((struct sock*)key);
     if (thread->io_is_udp) watch_port(key, 1);
     return connection;
 }
@@ -199,6 +199,7 @@ static __noinline int follow_stream(struct transfer* transfer, struct connection
 static __always_inline void follow_datagrams(struct transfer* transfer, struct sock* socket) {
     // Read each time, because a UDP socket can be connected again.
     read_addresses(&transfer->socket_addresses, socket);
+    transfer->record.receive_buffer = KERNEL_READ(socket, sk_rcvbuf);
     if (KERNEL_READ(socket, sk_receive_queue.qlen) == 0 &&
         KERNEL_READ((struct udp_sock*)socket, reader_queue.qlen) == 0) {
         transfer->socket_flags |= MESSAGE_QUEUE_EMPTY;
@@ -228,6 +229,21 @@ static __always_inline void note_findings(struct connection* connection, const s
     emit(&record.header, sizeof record, RECORD_STREAM_GAP, transfer->returned_at);
 }
 
+static __noinline int note_send(struct connection* connection, __u32 tid, bool stalled) {
+    if (!connection->summary.carries_rpc) return 0;
+    if (connection->send_state == SEND_DRAINED) emit_socket(connection, RECORD_SEND_RESUMED, tid);
+    if (stalled) emit_socket(connection, RECORD_SEND_STALLED, tid);
+    connection->send_state = stalled ? SEND_STALLED : SEND_FLOWING;
+    return 0;
+}
+
+static __always_inline void stamp_reader(struct thread* thread, const struct socket_summary* socket,
+                                         __u64 now) {
+    thread->stamp.read_at = socket->is_served ? 0 : now;
+    __builtin_memcpy(thread->stamp.address, socket->addresses.peer, sizeof thread->stamp.address);
+    thread->stamp.port = socket->addresses.peer_port;
+}
+
 static __always_inline void finish_transfer(struct thread* thread, struct pt_regs* saved, long number,
                                             long result) {
     const bool entry_seen = thread->io_entered != 0;
@@ -239,13 +255,12 @@ static __always_inline void finish_transfer(struct thread* thread, struct pt_reg
     struct connection* connection = connection_of(thread);
     struct transfer* transfer = current_transfer();
     if (!connection || !transfer) return;
-    if (stalled) {
-        if (connection->summary.carries_rpc) emit_socket(connection, RECORD_SEND_STALLED, thread->tid);
-        return;
-    }
+    if (thread->io_outbound) note_send(connection, thread->tid, stalled);
+    if (stalled) return;
 
     const __u64 now = bpf_ktime_get_ns();
     notice_running(thread, now);
+    if (!thread->io_outbound) stamp_reader(thread, &connection->summary, now);
     __builtin_memset(transfer, 0, __builtin_offsetof(struct transfer, record.head));
     transfer->returned_at = now;
     transfer->record.header.pid = thread->pid;

@@ -25,6 +25,31 @@ static __always_inline __u32 network_namespace_of(struct sock* socket) {
     return KERNEL_READ(socket, __sk_common.skc_net.net, ns.inum);
 }
 
+// Another process can have the same port on another address.
+static __always_inline bool is_bound_to(const struct port_value* bound, const __u8* local) {
+    struct port_value actual;
+    __builtin_memcpy(&actual, local, sizeof actual);
+    __u32 any_bits = 0;
+    __u32 differences = 0;
+#pragma unroll
+    for (int word = 0; word < 4; ++word) {
+        any_bits |= bound->address[word];
+        differences |= bound->address[word] ^ actual.address[word];
+    }
+    return any_bits == 0 || differences == 0;
+}
+
+// True for a TCP connection to a port on which a target listens. A closed one has only inet_sport left.
+static __always_inline bool is_on_target_port(struct sock* socket) {
+    const __u16 port = bpf_ntohs(KERNEL_READ((struct inet_sock*)socket, inet_sport));
+    const struct port_key key = {network_namespace_of(socket), port, 0};
+    const struct port_value* bound = bpf_map_lookup_elem(&ports, &key);
+    if (!bound) return false;
+    struct socket_addresses addresses __attribute__((aligned(8)));
+    read_addresses(&addresses, socket);
+    return is_bound_to(bound, addresses.local);
+}
+
 static __always_inline void describe_socket(struct socket_record* record,
                                             const struct connection* connection) {
     __builtin_memset(record, 0, sizeof *record);

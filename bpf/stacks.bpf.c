@@ -10,10 +10,16 @@
 #define PLACE_BURST 8
 #define OVERALL_INTERVAL MILLISECOND
 #define OVERALL_BURST 256
+// Samples without --profile: 200 a second in all, however many processors are busy.
+#define SAMPLE_INTERVAL (5 * MILLISECOND)
+#define SAMPLE_BURST 8
+// A thread that the timer finds twice in this time keeps running, even if it often sleeps for a moment.
+#define NEARBY_TICKS (35 * MILLISECOND)
 
 // Each slot holds the time by which its allowance is whole again. Places that collide share one.
 SHARED_MAP(stack_allowances, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1 << ALLOWANCE_BITS);
 __u64 overall_allowance = 0;
+__u64 sample_allowance = 0;
 
 __noinline int read_registers(void) {
     struct stack_record* record = stack_record_in_progress();
@@ -79,14 +85,21 @@ __noinline int read_stack(__u64 now) {
     return 0;
 }
 
-// The tracer attaches this to a timer on each processor, and only for --profile.
+// The tracer attaches this to a timer on each processor.
 SEC("perf_event")
 int on_sample(void* context) {
     struct thread* thread = current_target_thread();
     if (!thread) return 0;
+    const __u64 now = bpf_ktime_get_ns();
+    if (!settings.profiles) {
+        const bool keeps_running =
+            now - thread->awake_since >= settings.min_wait_ns || now - thread->ticked_at <= NEARBY_TICKS;
+        thread->ticked_at = now;
+        if (!keeps_running || !has_allowance(sample_allowance, now, SAMPLE_INTERVAL, SAMPLE_BURST)) return 0;
+        spend_allowance(&sample_allowance, now, SAMPLE_INTERVAL);
+    }
     struct stack_record* record = new_stack_record();
     if (!record) return 0;
-    const __u64 now = bpf_ktime_get_ns();
     read_registers();
     copy_pages(record, smaller(record->depth, WHOLE_STACK_BYTES));
     notice_running(thread, now);

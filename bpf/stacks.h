@@ -12,6 +12,9 @@ int read_futex(void);
 // Copies the whole stack if its place and lock have not had their share lately, and otherwise only the top.
 int read_stack(__u64 now);
 
+// Tells which file or socket the current task is about to block on, if its system call can have one.
+int emit_wait_target(__u64 now);
+
 // Notes the current task as the one that ended the given thread's futex wait, if it is.
 int note_futex_wake(__u32 woken_global_tid, __u64 now);
 

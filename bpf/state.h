@@ -73,6 +73,16 @@ static __always_inline struct thread* current_target_thread(void) {
     return target_thread(settings.pid_namespace ? current_task() : NULL, ids >> 32, (__u32)ids);
 }
 
+// The current task's file with this descriptor, or null.
+static __always_inline struct file* file_of(__u64 descriptor) {
+    struct task_struct* task = current_task();
+    struct fdtable* table = KERNEL_READ(task, files, fdt);
+    struct file* file = NULL;
+    if (descriptor < KERNEL_READ(table, max_fds))
+        bpf_probe_read_kernel(&file, sizeof(__u64), KERNEL_READ(table, fd) + descriptor);
+    return file;
+}
+
 // The current task's user registers.
 static __always_inline struct pt_regs* saved_registers(void) {
 #ifdef DIRECT_READS
@@ -107,6 +117,9 @@ static __always_inline void emit_resumed(struct thread* thread, __u64 now, bool 
     record.woken_at = thread->woken_at;
     record.waker_tid = thread->waker_tid;
     record.switch_missed = switch_missed;
+    if (thread->stamp_is_new) record.stamp = thread->stamp;
+    if (thread->asleep) thread->awake_since = now;
+    thread->stamp_is_new = 0;
     if (!switch_missed) {
         thread->io_run_queue_ns +=
             now - (thread->woken_at > thread->left_at ? thread->woken_at : thread->left_at);

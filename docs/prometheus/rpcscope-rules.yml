@@ -8,6 +8,21 @@ groups:
         annotations:
           summary: "Threads on {{ $labels.instance }} are deadlocked; rpcscope trace -d 2 names the locks"
 
+      - alert: RpcServerBug
+        expr: rpcscope_finding{id=~"lock_leaked|server_stalled"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} shows {{ $labels.id }}; save rpcscope trace -d 5 --record FILE before a restart"
+
+      # The default grace period of 90 s ends before this can fire.
+      - alert: RpcClientsTurnedAway
+        expr: rpcscope_finding{id=~"error_storm|connections_dropped"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} shows {{ $labels.id }}; rpcscope trace -d 5 names the clients"
+
       # A call that the server merely dropped is closed after about 120 s, before this can fire.
       - alert: RpcCallStuck
         expr: rpcscope_oldest_call_age_seconds > 30
@@ -17,7 +32,7 @@ groups:
           summary: "A call on {{ $labels.instance }} has been open for {{ $value | humanizeDuration }}"
 
       - alert: RpcFindingPersists
-        expr: rpcscope_finding{id!="deadlock"} == 1
+        expr: rpcscope_finding{id!~"deadlock|lock_leaked|server_stalled|error_storm|connections_dropped"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:

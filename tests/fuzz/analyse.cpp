@@ -47,6 +47,7 @@ class CheckedResults : public ResultSink {
     void on_retransmission(const Retransmission& retransmission) override {
         aggregate_.on_retransmission(retransmission);
     }
+    void on_notice(const Notice& notice) override { aggregate_.on_notice(notice); }
     void on_sample(const CpuSample& sample) override { aggregate_.on_sample(sample); }
 
     void finish(const TraceFacts& facts) {

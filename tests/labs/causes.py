@@ -6,7 +6,8 @@ from .outputs import Json
 from .tracer import Tracer
 
 # What can follow a root. Each is a root itself where the evidence goes no further.
-_EFFECTS = {"lock_convoy", "pool_exhausted", "socket_backlog", "stuck_call"}
+_EFFECTS = {"lock_convoy", "pool_exhausted", "socket_backlog", "stuck_call", "slow_downstream",
+            "abort_throttled", "error_storm", "slots_exhausted"}
 
 
 def listing(trace: Tracer) -> str:

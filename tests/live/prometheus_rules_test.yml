@@ -9,6 +9,10 @@ tests:
       - {series: 'rpcscope_finding{instance="bad", id="deadlock"}', values: 1+0x20}
       - {series: 'rpcscope_finding{instance="bad", id="slow_storage"}', values: 1+0x20}
       - {series: 'rpcscope_finding{instance="good", id="slow_storage"}', values: 1+0x5 0 1+0x13}
+      - {series: 'rpcscope_finding{instance="bad", id="lock_leaked"}', values: 1+0x20}
+      - {series: 'rpcscope_finding{instance="good", id="server_stalled"}', values: 0 0 1 0+0x17}
+      - {series: 'rpcscope_finding{instance="bad", id="error_storm"}', values: 1+0x20}
+      - {series: 'rpcscope_finding{instance="good", id="error_storm"}', values: 0 0 0 1 1 1 1 0+0x13}
       - {series: 'rpcscope_oldest_call_age_seconds{instance="bad"}', values: 0+60x20}
       - {series: 'rpcscope_oldest_call_age_seconds{instance="good"}', values: 4 64 124 0+0x17}
     alert_rule_test:
@@ -17,6 +21,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: bad, id: deadlock}
             exp_annotations: {summary: "Threads on bad are deadlocked; rpcscope trace -d 2 names the locks"}
+      - eval_time: 2m
+        alertname: RpcServerBug
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, id: lock_leaked}
+            exp_annotations: {summary: "bad shows lock_leaked; save rpcscope trace -d 5 --record FILE before a restart"}
+      - eval_time: 6m
+        alertname: RpcClientsTurnedAway
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, id: error_storm}
+            exp_annotations: {summary: "bad shows error_storm; rpcscope trace -d 5 names the clients"}
       - {eval_time: 2m, alertname: RpcCallStuck, exp_alerts: []}
       - eval_time: 3m
         alertname: RpcCallStuck

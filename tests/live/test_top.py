@@ -73,7 +73,7 @@ def test_a_stall_is_shown_while_it_lasts_with_its_lock_and_holder(tmux, server):
         tmux.press("6")
         tmux.wait_for("BLOCKED THREAD", "nfs3 RENAME: io", "nfs3 LOOKUP: rwlock")
         tmux.press("f")
-        tmux.wait_for("^stuck_call +RENAME")
+        tmux.wait_for("^slow_storage +1 RENAME", "^  stuck_call +RENAME")
         assert not renamer.readable() and not looker.readable()
 
     renamer.receive(), looker.receive()

@@ -10,9 +10,8 @@
 namespace rpcscope::check {
 namespace {
 
-std::optional<Failure> attach_probes(source::ProbeSettings settings, Duration sample_period,
-                                     MachineFacts& facts) {
-    settings.sample_period = sample_period;
+std::optional<Failure> attach_probes(source::ProbeSettings settings, bool profile, MachineFacts& facts) {
+    settings.profile = profile;
     try {
         facts.probes_read_directly = try_probes(settings).reads_directly;
         return std::nullopt;
@@ -53,8 +52,8 @@ MachineFacts read_machine(const source::ProbeSettings& settings) {
                        .lockdown_obstacle = source::lockdown_obstacle()};
     if (facts.privilege_obstacle || facts.btf_obstacle || facts.lockdown_obstacle) return facts;
     // With the timer first, so that a machine on which everything works loads them once.
-    facts.profile_failure = attach_probes(settings, std::chrono::seconds(1), facts);
-    if (facts.profile_failure) facts.probe_failure = attach_probes(settings, {}, facts);
+    facts.profile_failure = attach_probes(settings, true, facts);
+    if (facts.profile_failure) facts.probe_failure = attach_probes(settings, false, facts);
     facts.probes_attached = !facts.probe_failure;
     return facts;
 }

@@ -94,6 +94,14 @@ struct Call {
     /// A lock wait whose phase is `socket_queue` blocked the thread that had yet to read the call.
     std::vector<Wait> waits;
 
+    /// The part of `retransmit` in which the packet that was lost was on its way to the target.
+    Duration inbound_loss{};
+    /// They are estimates from a few instants, so they can add up to more than their phase.
+    std::vector<Blocker> blockers;
+    StackRef running;  ///< As in Holder, for its own `cpu`.
+    std::optional<SlotUse> slot_use;
+    std::uint32_t slots = 0;  ///< Of its NFSv4.1 session, as its reply states them.
+
     std::optional<OpenState> open_state;
 
     /// True if it ended in a reply or an abort, so that its total time is a latency.

@@ -105,7 +105,7 @@ class Writer {
             events_.emplace_back(wake->event);
         if (!pause.is_open())
             events_.emplace_back(ThreadResumed{pause.end, ref.pid, ref.tid, pause.woken, pause.waker_tid,
-                                               pause.switch_missed});
+                                               pause.switch_missed, pause.back_end, pause.woken});
     }
 
     /// A message or a wake can be older than the first of its thread's pauses that is included.

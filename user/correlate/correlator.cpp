@@ -15,6 +15,7 @@ void Correlator::on(const TraceStarted& event) {
 
 void Correlator::on(const Tick& event) {
     now_ = std::max(now_, event.time);
+    threads_.on(Tick{now_});
     for (Matcher* matcher : matchers_) matcher->advance_to(now_);
     results_.advance_to(now_);
 }
@@ -23,6 +24,11 @@ void Correlator::on(const Missed& event) {
     results_.missed[event.what] += event.count;
     if (event.what != Miss::lost_events) return;
     for (Matcher* matcher : matchers_) matcher->note_lost_events();
+}
+
+void Correlator::on(const SocketSnapshot& event) {
+    facts_.sockets = event.sockets;
+    threads_.on(event);
 }
 
 void Correlator::on(const SocketUndecoded& event) {
@@ -60,7 +66,8 @@ void Correlator::on(const FutexWake& event) {
 Snapshot Correlator::snapshot(std::size_t most_calls) const {
     Snapshot snapshot{.now = now_, .facts = facts_};
     const PresumedCalls presumed = rx_.presumed_calls(now_);
-    const Accountant accountant = threads_.accountant(&presumed);
+    Censuses censuses(256);
+    const Accountant accountant = threads_.accountant(presumed, censuses);
     threads_.add_blocked_threads(accountant, snapshot);
     for (const Matcher* matcher : matchers_) matcher->add_to_snapshot(accountant, most_calls, snapshot);
     std::ranges::stable_sort(snapshot.open_calls, {}, &Call::start);
@@ -95,11 +102,14 @@ TraceFacts Correlator::finish() {
 
 template <typename OwnMatcher, typename Message>
 void Correlator::match(OwnMatcher& matcher, const Message& message) {
+    if (message.transfer.direction == Direction::inbound) threads_.inboxes().note_read(message.transfer);
     matcher.on(message);
+    Thread& thread = *threads_.table().find(message.transfer.tid);
+    thread.awake_since = message.time;
     if (!keeps_messages_) return;
     Message kept = message;
     if constexpr (std::is_same_v<Message, RpcMessage>) kept.anchored = is_confirmed(message);
-    checkpoint::keep_message(kept, *threads_.table().find(message.transfer.tid), matcher.call_of(message),
+    checkpoint::keep_message(kept, thread, matcher.call_of(message),
                              matcher.call_count() <= checkpoint::most_calls);
 }
 
@@ -107,6 +117,7 @@ void Correlator::complete(TraceFacts& facts) const {
     facts.duration = now_ - facts.start.time;
     facts.processes = threads_.table().processes();
     facts.deadlocks = find_deadlocks(facts.blocked_threads);
+    facts.silent_peers = rx_.silent_peers(now_);
     facts.missed = results_.missed;
     facts.last_serial = results_.numbering().serials_used;
 }

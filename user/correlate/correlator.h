@@ -32,7 +32,9 @@ class Correlator : public EventSink {
     void on(const TraceStarted& event);
     void on(const Tick& event);
     void on(const Missed& event);
-    void on(const SocketSnapshot& event) { facts_.sockets = event.sockets; }
+    void on(const SocketSnapshot& event);
+    void on(const CpuThrottled& event) { results_.send(event); }
+    void on(const ConnectionsDropped& event) { results_.send(event); }
     void on(const DatagramsDropped& event) { facts_.socket_drops += event.count; }
     void on(const SocketUndecoded& event);
     void on(const ThreadChanged& event);

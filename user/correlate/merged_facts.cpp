@@ -55,8 +55,11 @@ void MergedFacts::add(TraceFacts part, std::vector<std::string> files) {
         merge_start(facts_.start, part.start);
         append(facts_.processes, part.processes);
         append(facts_.blocked_threads, part.blocked_threads);
+        append(facts_.running_threads, part.running_threads);
         append(facts_.deadlocks, part.deadlocks);
         append(facts_.sockets, part.sockets);
+        append(facts_.unread_input, part.unread_input);
+        append(facts_.silent_peers, part.silent_peers);
         append(facts_.undecoded_sockets, part.undecoded_sockets);
         facts_.socket_drops += part.socket_drops;
         facts_.missed += part.missed;

@@ -9,6 +9,9 @@ namespace {
 constexpr Duration usual_hold = std::chrono::seconds(2);
 // A parent can go on waiting for a dead client long after another of its nested calls has ended.
 constexpr Duration hold_for_parent = std::chrono::seconds(20);
+// A thread that has waited long for a lock is in a call that is going badly, and may reply only much later.
+constexpr Duration long_lock_wait = std::chrono::milliseconds(10);
+constexpr Duration hold_after_long_wait = std::chrono::seconds(60);
 constexpr std::size_t most_held = 8192;
 
 bool is_ready(const Wait& wait) {
@@ -33,11 +36,12 @@ bool is_ready(const CpuSample& /*sample*/) {
 template <typename Kind>
 void ResultQueue::send_when_ready(Kind& result, Work own_work, Duration timeout) {
     if (is_ready(result) && own_work.is_settled()) return deliver(result, own_work);
-    if (held_.size() >= most_held) {
-        std::visit([&](auto& oldest) { deliver(oldest, held_.front().own_work); }, held_.front().result);
-        held_.pop_front();
+    std::list<Held>& held = timeout == hold_after_long_wait ? held_long_ : held_;
+    if (held.size() >= most_held) {
+        std::visit([&](auto& oldest) { deliver(oldest, held.front().own_work); }, held.front().result);
+        held.pop_front();
     }
-    held_.push_back({now_ + timeout, result, std::move(own_work)});
+    held.push_back({now_ + timeout, result, std::move(own_work)});
 }
 
 void ResultQueue::stamp(Call& call) const {
@@ -52,7 +56,8 @@ void ResultQueue::send(Call& call) {
 }
 
 void ResultQueue::send(LockWait wait, Work waiter_work) {
-    send_when_ready(wait, std::move(waiter_work), usual_hold);
+    const bool is_long = wait.by_worker && wait.wait.duration >= long_lock_wait;
+    send_when_ready(wait, std::move(waiter_work), is_long ? hold_after_long_wait : usual_hold);
 }
 
 void ResultQueue::send(CpuSample sample, Work work) {
@@ -71,14 +76,16 @@ void ResultQueue::deliver(CpuSample& sample, const Work& own_work) {
 
 void ResultQueue::advance_to(Time now) {
     now_ = now;
-    held_.remove_if([&](Held& held) {
+    const auto is_delivered = [&](Held& held) {
         const auto deliver_if_due = [&](auto& result) {
             const bool due = now >= held.deadline || (is_ready(result) && held.own_work.is_settled());
             if (due) deliver(result, held.own_work);
             return due;
         };
         return std::visit(deliver_if_due, held.result);
-    });
+    };
+    held_.remove_if(is_delivered);
+    held_long_.remove_if(is_delivered);
 }
 
 }  // namespace rpcscope::correlate

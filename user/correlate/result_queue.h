@@ -32,6 +32,7 @@ class ResultQueue {
     void send(LockWait wait, Work waiter_work);
     void send(CpuSample sample, Work work);
     void send(const Retransmission& retransmission) { sink_.on_retransmission(retransmission); }
+    void send(const Notice& notice) { sink_.on_notice(notice); }
 
     /// Sends what is ready, and what has been held too long.
     void advance_to(Time now);
@@ -58,6 +59,7 @@ class ResultQueue {
     Numbering numbering_;
     Time now_{};
     std::list<Held> held_;
+    std::list<Held> held_long_;  ///< Apart, so that the many short waits cannot push the few long ones out.
 };
 
 }  // namespace rpcscope::correlate

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "correlate/call.h"
@@ -45,14 +46,32 @@ struct BlockedThread {
     Wait wait;
     std::optional<CallRef> call;
     bool began_before_trace = false;  ///< So the wait is longer than its `duration` says.
+    bool is_working = false;          ///< It is on a call, even if that call was never seen.
 };
+
+/// Input on a served socket that no thread has taken, so that it belongs to no call yet.
+struct UnreadInput {
+    SocketState socket;
+    Duration waited{};
+    std::vector<Blocker> blockers;
+};
+
+/// A peer that the target keeps calling, and that has sent nothing back.
+struct SilentPeer {
+    std::uint32_t pid = 0;
+    Endpoint peer;
+    Duration silence{};
+};
+
+/// Evidence that belongs to no call. A BlockedThread here was found at work, and its wait has now ended.
+using Notice = std::variant<CpuThrottled, ConnectionsDropped, BlockedThread>;
 
 /// Threads that wait for each other. Each waits for a lock that the next holds, and the last for the first's.
 struct Deadlock {
     std::vector<BlockedThread> threads;
 };
 
-/// Where a thread was running at one tick of --profile. It stands for TraceStarted::sample_period.
+/// Where a thread was running at one tick of the sampling timer.
 struct CpuSample {
     ThreadRef thread;
     StackRef stack;
@@ -81,8 +100,12 @@ struct TraceFacts {
     Duration duration{};
     std::vector<TracedProcess> processes;
     std::vector<BlockedThread> blocked_threads;
+    /// Workers that have run for long in a call that was not seen. Each `wait` has the phase `cpu`.
+    std::vector<BlockedThread> running_threads;
     std::vector<Deadlock> deadlocks;
     std::vector<SocketState> sockets;
+    std::vector<UnreadInput> unread_input;
+    std::vector<SilentPeer> silent_peers;
     std::vector<SocketUndecoded> undecoded_sockets;  ///< Those on which no message was ever recognised.
     std::uint64_t socket_drops = 0;
     MissCounts missed;
@@ -109,6 +132,7 @@ class ResultSink {
     virtual void on_lock_wait(const LockWait& /*wait*/) {}
     virtual void on_retransmission(const Retransmission& /*retransmission*/) {}
     virtual void on_sample(const CpuSample& /*sample*/) {}
+    virtual void on_notice(const Notice& /*notice*/) {}
 };
 
 }  // namespace rpcscope::correlate

@@ -24,10 +24,19 @@ class TimeBudget : public ResultSink {
         results_.on_retransmission(retransmission);
     }
     void on_sample(const CpuSample& sample) override { results_.on_sample(sample); }
+    void on_notice(const Notice& notice) override {
+        const auto* blocked = std::get_if<BlockedThread>(&notice);
+        const auto* quota = std::get_if<CpuThrottled>(&notice);
+        if ((blocked == nullptr || spend(blocked->wait.duration)) &&
+            (quota == nullptr || spend(quota->throttled)))
+            results_.on_notice(notice);
+    }
 
     /// Call it at the end of each trace. Throws Failure if a result has been held back.
     void settle(const TraceFacts& facts) {
         for (const BlockedThread& blocked : facts.blocked_threads) spend(blocked.wait.duration);
+        for (const BlockedThread& running : facts.running_threads) spend(running.wait.duration);
+        for (const UnreadInput& input : facts.unread_input) spend(input.waited);
         if (spend(Duration{})) return;
         throw Failure("the calls and waits in the input add up to more than 100 years",
                       "its times are damaged or its clock jumped; `editcap -A` cuts a capture after a jump");

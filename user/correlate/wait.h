@@ -6,7 +6,7 @@
 
 #include "correlate/call_ref.h"
 #include "correlate/phases.h"
-#include "events/stack.h"
+#include "events/tasks.h"
 
 namespace rpcscope::correlate {
 
@@ -35,20 +35,25 @@ struct ThreadRef {
 
 struct Wait;
 
-/// The thread that a lock wait is blamed on.
+/// A thread that another waited for: a lock's holder, a waker, a socket's reader or a busy worker.
 struct Holder {
     ThreadRef thread;
     /// Where it released the lock; if it has not, where it is blocked. Null if not known.
     StackRef stack;
     bool released = false;
+    bool is_worker = false;  ///< It serves calls, even if its present one is not known.
     Work work;
     /// What took most of its time while the waiter waited, and its longest wait of that phase, if any.
     /// That wait can have a holder in turn; the chain is short and has no cycle.
     Phase doing = Phase::unattributed;
     std::shared_ptr<const Wait> blocked_in;
+    StackRef running;  ///< If it was doing `cpu`: the frames that most of its samples share. May be null.
 
     [[nodiscard]] const CallRef* call() const { return work.call(); }
 };
+
+/// Why nobody will release a lock.
+enum class Leak : std::uint8_t { none, owner_exited, owner_idle, call_answered };
 
 /// Time that one thread spent blocked at one place. Short waits at the same place are added together.
 struct Wait {
@@ -64,6 +69,33 @@ struct Wait {
         awaited;  ///< The call of its own that a `downstream` wait was for, or null.
     /// Null for a wait shorter than min_wait, and where the evidence names nobody.
     std::shared_ptr<const Holder> holder;
+
+    WaitKind kind = WaitKind::other;
+    bool is_open = false;
+    bool stopped = false;  ///< See ThreadBlocked.
+    Leak leak = Leak::none;
+    WaitTarget target;
+    Label back_end;  ///< The address that a `downstream` wait was for, if it made no call that was seen.
+    /// Another back end, which was silent at the same time and answered just before that one did.
+    Label first_to_answer;
+    /// For a wait with no `holder`: the thread that ended it. If it is open, the only one that could.
+    std::shared_ptr<const Holder> waker;
+};
+
+/// What the server did, in part of a phase in which a call had no thread of its own.
+struct Blocker {
+    enum class Kind : std::uint8_t {
+        reader,  ///< The thread that had to take the call's next step was doing something else.
+        pool,    ///< Every worker was.
+        nobody,  ///< Threads were free, and none took that step.
+    };
+
+    Kind kind = Kind::reader;
+    Phase phase = Phase::socket_queue;
+    Duration time{};
+    std::uint32_t workers = 0;  ///< For `pool`: how many were blocked.
+    /// For `pool`, one of those at the commonest place. Null if there is none to name.
+    std::shared_ptr<const Holder> thread;
 };
 
 /// One wait for a lock, whether or not it delayed a call.
@@ -72,6 +104,7 @@ struct LockWait {
     Wait wait;                    ///< Its `lock` is set.
     std::optional<CallRef> call;  ///< What the waiter was serving.
     bool still_waiting = false;   ///< The trace ended first.
+    bool by_worker = false;
 };
 
 }  // namespace rpcscope::correlate

@@ -23,6 +23,13 @@ struct OperationList {
 /// It is `unknown` if the credential was cut short or is not understood.
 enum class BodyProtection : std::uint8_t { none, integrity, privacy, gss_control, unknown };
 
+/// What an NFSv4.1 SEQUENCE says of its session's slots.
+struct SlotUse {
+    std::uint32_t session = 0;  ///< A hash of its id.
+    std::uint32_t slot = 0;
+    std::uint32_t highest_in_use = 0;
+};
+
 /// An ONC RPC call, decoded. It holds nothing of a file's name or contents.
 struct RpcCallHeader {
     std::uint32_t xid = 0;
@@ -34,6 +41,7 @@ struct RpcCallHeader {
     std::uint64_t slot_fingerprint = 0;
     OperationList operations;
     BodyProtection protection = BodyProtection::none;
+    std::optional<SlotUse> slot_use;
 };
 
 struct RpcReplyHeader {
@@ -41,6 +49,7 @@ struct RpcReplyHeader {
     Status status;
     /// An NFSv4.1 server refused the SEQUENCE, so the slot's sequence id was not used up.
     bool sequence_failed = false;
+    std::uint32_t slots = 0;  ///< How many an NFSv4.1 server lets the session use; 0 for other replies.
 };
 
 }  // namespace rpcscope::inline events

@@ -58,6 +58,15 @@ enum class WaitKind : std::uint8_t {
     other,
 };
 
+/// The file or socket that a wait is on. It names no file.
+struct WaitTarget {
+    enum class Kind : std::uint8_t { none, file, appended_file, internet_socket, local_socket, pipe };
+
+    Kind kind = Kind::none;
+    Label name;    ///< A file's mount point, or a socket's peer. Null if it is not known.
+    Label device;  ///< What is mounted there.
+};
+
 struct ThreadBlocked {
     Time time{};
     std::uint32_t pid = 0;
@@ -71,6 +80,9 @@ struct ThreadBlocked {
     Label lock_name;
     Label system_call;  ///< Null in a page fault.
     StackRef stack;
+    WaitTarget target;
+    bool stopped = false;       ///< By a signal, a debugger or the freezer, whatever it was doing.
+    bool owner_exited = false;  ///< The mutex records an owner that is no thread of the process.
 };
 
 struct ThreadResumed {
@@ -80,6 +92,9 @@ struct ThreadResumed {
     std::optional<Time> woken_at;
     std::uint32_t waker_tid = 0;  ///< The thread that ended its futex wait, or 0.
     bool switch_missed = false;   ///< It was found running, so it resumed at some time before this.
+    /// The chain of wakes that ended its wait began with data from this peer, which is no client.
+    Label back_end;
+    std::optional<Time> back_end_read_at;
 };
 
 /// One thread ends another's futex wait. Short waits have no such event unless the waker reads Rx packets.
@@ -97,14 +112,29 @@ struct LockOwnerSeen {
     std::uint32_t tid = 0;
     std::uint64_t address = 0;
     std::uint32_t owner_tid = 0;
+    bool owner_exited = false;
 };
 
-/// Where a thread was running at one tick of the profiler.
+/// Not 100 a second, so that samples do not fall in step with the target's own timers.
+inline constexpr Duration sample_period = Duration(std::chrono::seconds(1)) / 99;
+
+/// Where a thread was running at a tick of the sampling timer. Without --profile, only a thread that keeps
+/// running is sampled.
 struct ThreadSampled {
     Time time{};
     std::uint32_t pid = 0;
     std::uint32_t tid = 0;
     StackRef stack;
+};
+
+/// The control group of a process, or one above it, has used up its CPU quota since the previous such event.
+struct CpuThrottled {
+    Time time{};
+    std::uint32_t pid = 0;
+    Label group;
+    Duration quota{};  ///< For each period.
+    Duration period{};
+    Duration throttled{};
 };
 
 }  // namespace rpcscope::inline events

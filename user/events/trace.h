@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,9 +45,11 @@ struct SocketState {
     std::uint32_t pid = 0;
     Flow flow;  ///< Without a peer for a listening or unconnected socket.
     bool listening = false;
-    std::uint64_t unread_bytes = 0;  ///< For a listening socket: connections not yet accepted.
-    std::uint64_t unsent_bytes = 0;  ///< Not yet sent, or not yet acknowledged.
-    std::uint64_t drops = 0;         ///< Datagrams dropped at this socket since the trace began.
+    std::uint64_t unread_bytes = 0;    ///< For a listening socket: connections not yet accepted.
+    std::uint64_t unsent_bytes = 0;    ///< Not yet sent, or not yet acknowledged.
+    std::uint64_t drops = 0;           ///< Datagrams dropped at this socket since the trace began.
+    std::uint64_t buffer_bytes = 0;    ///< A UDP socket's room for unread datagrams; 0 if it is not known.
+    std::optional<Time> unread_since;  ///< When the oldest unread byte arrived, if that was seen.
 };
 
 /// Every TCP and UDP socket of the targets. It replaces the one before.
@@ -59,6 +62,20 @@ struct SocketSnapshot {
 struct DatagramsDropped {
     Time time{};
     std::uint64_t count = 0;
+};
+
+/// A target turned connections away.
+struct ConnectionsDropped {
+    enum class Kind : std::uint8_t {
+        closed,      ///< It closed one with a call unread, or as soon as it had accepted it.
+        overflowed,  ///< Its queue of connections to accept was full.
+    };
+
+    Time time{};
+    Kind kind = Kind::closed;
+    std::uint32_t pid = 0;
+    Flow flow;  ///< Without a peer if they overflowed.
+    std::uint64_t count = 1;
 };
 
 /// A socket carried traffic, and none of it was RPC.

@@ -79,14 +79,17 @@ struct ConnectionEvent {
         retransmit,
         closing,    ///< One side has closed. Bytes may still be read and sent.
         destroyed,  ///< Nothing more can follow.
+        drained,    ///< Since a send stalled, the peer has acknowledged everything.
+        resumed,    ///< The first send after that.
     };
 
     Time time{};
     Kind kind = Kind::closing;
     std::uint32_t pid = 0;
-    std::uint32_t tid = 0;  ///< For send_stalled.
+    std::uint32_t tid = 0;  ///< For send_stalled and resumed.
     Flow flow;
     Direction direction = Direction::inbound;  ///< For gap.
+    std::optional<Time> unread_since;          ///< For closing: when the oldest unread byte arrived.
 };
 
 }  // namespace rpcscope::inline events

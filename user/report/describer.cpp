@@ -138,7 +138,10 @@ WaitRecord Describer::describe_wait(const correlate::Wait& wait) {
             .lock = wait.lock ? std::optional(describe(*wait.lock)) : std::nullopt,
             .stack = describe_stack(wait.stack),
             .awaited = wait.awaited ? std::optional(describe_link(*wait.awaited)) : std::nullopt,
-            .holder = wait.holder ? describe_holder(*wait.holder) : nullptr};
+            .holder = wait.holder ? describe_holder(*wait.holder) : nullptr,
+            .target = wait.target,
+            .back_end = text_if_any(wait.back_end),
+            .leak = wait.leak};
 }
 
 std::shared_ptr<const HolderRecord> Describer::describe_holder(const correlate::Holder& holder) {

@@ -30,13 +30,13 @@ class Describer {
     void describe_call(const correlate::Call& call, CallRecord& record);
     BlockedThreadRecord describe_blocked(const correlate::BlockedThread& blocked);
     WaitRecord describe_wait(const correlate::Wait& wait);
+    std::shared_ptr<const HolderRecord> describe_holder(const correlate::Holder& holder);
     CallLink describe_link(const correlate::CallRef& call);
     StackNames describe_stack(const StackRef& stack);
 
     [[nodiscard]] std::vector<Module> modules_without_symbols() const;
 
   private:
-    std::shared_ptr<const HolderRecord> describe_holder(const correlate::Holder& holder);
     OpenRecord describe_open(const correlate::OpenState& state);
 
     const std::string& text_of(const Endpoint& endpoint);

@@ -28,6 +28,8 @@ struct Filters {
     std::vector<std::string> procedures;
     /// Restricts the calls that are shown one by one, and no figure.
     std::optional<Duration> slower_than;
+
+    [[nodiscard]] bool selects_calls() const { return !peers.empty() || !procedures.empty(); }
 };
 
 /// As on a command line: "--peer 192.0.2.7". `--slower-than`, if it is set, is the last.

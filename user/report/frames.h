@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "report/records.h"
+#include "report/delays.h"
 
 namespace rpcscope::report {
 
@@ -16,5 +16,8 @@ std::span<const std::string> own_frames(const StackNames& stack);
 
 /// The innermost of those, if the stack has any.
 std::optional<std::string> own_function(const StackNames& stack);
+
+/// Where a thread with this stack is. `stack` may be null.
+CodePlace code_place_of(const StackRef& stack);
 
 }  // namespace rpcscope::report

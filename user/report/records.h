@@ -68,6 +68,9 @@ struct WaitRecord {
     StackNames stack;
     std::optional<CallLink> awaited;
     std::shared_ptr<const HolderRecord> holder;  ///< Null if none is known.
+    WaitTarget target;
+    std::optional<std::string> back_end;
+    correlate::Leak leak = correlate::Leak::none;
 };
 
 struct HolderRecord {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/rows.h"
+#include "report/conditions.h"
 #include "report/delays.h"
 #include "report/figures.h"
 #include "report/filters.h"
@@ -112,7 +113,7 @@ struct LockSite {
     std::optional<std::string> procedure;  ///< Empty outside a call.
     std::uint64_t waits = 0;
     Duration wait{};
-    /// For a holder's site: the thread and the call to blame for the longest of these waits.
+    /// For a holder's site: the thread to blame for most of these waits, and the call if one caused all.
     std::optional<ThreadRecord> thread;
     std::optional<CallLink> call;
 };
@@ -140,6 +141,19 @@ struct ConcurrencyRow {
     }
 };
 
+/// An NFSv4.1 session.
+struct SessionRow {
+    std::string client;
+    std::uint32_t slots = 0;
+    Duration full{};  ///< With a call on the server in every slot.
+    std::uint64_t calls = 0;
+    std::uint64_t calls_when_full = 0;  ///< The client said that it was using the highest slot.
+    std::uint64_t calls_in_highest_slot = 0;
+    std::uint64_t overlapping_calls = 0;
+    Duration time{};  ///< Of its calls.
+    Duration span{};  ///< From the start of the first to the end of the last.
+};
+
 struct ProfileRow {
     std::optional<ProcedureName> procedure;  ///< Empty outside a call.
     std::uint32_t pid = 0;
@@ -153,6 +167,12 @@ struct Profile {
     std::vector<ProfileRow> stacks;
 };
 
+struct ChainLink {
+    std::string kind;
+    std::string name;
+    Duration time{};
+};
+
 /// One thing that is wrong, and the evidence for it. docs/findings.md has the rules.
 struct Finding {
     std::string id;
@@ -162,6 +182,9 @@ struct Finding {
     std::vector<CallLink> examples;
     std::vector<std::string> peers;
     std::vector<std::string> locks;
+    std::optional<std::size_t> caused_by;  ///< On an effect: the index of its root.
+    std::string advice;                    ///< On a root.
+    std::vector<ChainLink> chain;          ///< On a root: from the delayed calls to it.
 };
 
 struct Resends {
@@ -196,12 +219,14 @@ struct Report {
     std::vector<ProcedureRow> procedures;
     std::vector<PeerRow> peers;
     std::vector<ObjectRow> objects;
+    std::vector<SessionRow> sessions;
     std::vector<LockRow> locks;
     Resends resends;
     std::vector<ConcurrencyRow> concurrency;  ///< Lowest level first.
     std::optional<Profile> profile;
     std::vector<DelayRow> delays;
-    StuckWorkers stuck_workers;
+    std::vector<ClientDelay> client_delays;
+    Conditions conditions;
 
     std::vector<CallRecord> slowest;
     std::vector<CallRecord> in_flight;
@@ -212,9 +237,12 @@ struct Report {
 
     std::vector<Finding> findings;  ///< A function of all the rest.
 
+    /// Each once.
     [[nodiscard]] std::vector<std::string> finding_ids() const {
-        std::vector<std::string> ids(findings.size());
-        std::ranges::transform(findings, ids.begin(), &Finding::id);
+        std::vector<std::string> ids;
+        for (const Finding& finding : findings) {
+            if (std::ranges::count(ids, finding.id) == 0) ids.push_back(finding.id);
+        }
         return ids;
     }
 };

@@ -22,6 +22,8 @@ class CallCounter : public correlate::ResultSink {
 
     void on_call(const correlate::Call& call) override;
     void on_lock_wait(const correlate::LockWait& wait) override;
+    void on_sample(const correlate::CpuSample& sample) override { period_.on_sample(sample); }
+    void on_notice(const correlate::Notice& notice) override { period_.on_notice(notice); }
     void on_retransmission(const correlate::Retransmission& resent) override {
         period_.on_retransmission(resent);
     }

@@ -39,6 +39,8 @@ class Monitor : public EventSink, private correlate::ResultSink {
 
     void on_call(const correlate::Call& call) override;
     void on_lock_wait(const correlate::LockWait& wait) override { counter_.on_lock_wait(wait); }
+    void on_sample(const correlate::CpuSample& sample) override { counter_.on_sample(sample); }
+    void on_notice(const correlate::Notice& notice) override { counter_.on_notice(notice); }
     void on_retransmission(const correlate::Retransmission& resent) override {
         counter_.on_retransmission(resent);
     }

@@ -41,6 +41,16 @@ void Analysis::on_retransmission(const correlate::Retransmission& retransmission
     if (outputs_.intervals) outputs_.intervals->on_retransmission(retransmission);
 }
 
+void Analysis::on_sample(const correlate::CpuSample& sample) {
+    aggregate_.on_sample(sample);
+    if (outputs_.intervals) outputs_.intervals->on_sample(sample);
+}
+
+void Analysis::on_notice(const correlate::Notice& notice) {
+    aggregate_.on_notice(notice);
+    if (outputs_.intervals) outputs_.intervals->on_notice(notice);
+}
+
 void Analysis::flush() {
     for (const auto& output : outputs_.files) output->flush();
     if (outputs_.intervals) outputs_.intervals->flush();

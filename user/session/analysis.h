@@ -24,7 +24,8 @@ class Analysis : public correlate::ResultSink {
     void on_call(const correlate::Call& call) override;
     void on_lock_wait(const correlate::LockWait& wait) override;
     void on_retransmission(const correlate::Retransmission& retransmission) override;
-    void on_sample(const correlate::CpuSample& sample) override { aggregate_.on_sample(sample); }
+    void on_notice(const correlate::Notice& notice) override;
+    void on_sample(const correlate::CpuSample& sample) override;
     /// Passes on the calls held in a buffer, for whoever follows them through a pipe. Cheap if there are
     /// none.
     void flush();

@@ -18,6 +18,8 @@ class IntervalLines : public correlate::ResultSink {
     void put_in_place();
     void on_call(const correlate::Call& call) override { period_.on_call(call); }
     void on_lock_wait(const correlate::LockWait& wait) override { period_.on_lock_wait(wait); }
+    void on_sample(const correlate::CpuSample& sample) override { period_.on_sample(sample); }
+    void on_notice(const correlate::Notice& notice) override { period_.on_notice(notice); }
     void on_retransmission(const correlate::Retransmission& retransmission) override {
         period_.on_retransmission(retransmission);
     }

@@ -89,17 +89,14 @@ Lines totals(const report::PeriodReport& period, const output::Terminal& termina
 
 /// As many whole findings as fit, and then the ids of all.
 Lines alerts(const report::Report& report, const output::Terminal& terminal, std::size_t room) {
-    std::size_t width = 0;
     std::string ids;
-    for (const report::Finding& finding : report.findings) {
-        width = std::max(width, finding.id.size());
-        ids += (ids.empty() ? ": " : ", ") + finding.id;
-    }
+    for (const std::string& id : report.finding_ids()) ids += (ids.empty() ? ": " : ", ") + id;
+    const std::vector<std::string> labels = output::summary::finding_labels(report);
     output::TextPage page(terminal);
     add_loss_warning(page, report);
     Lines whole = page.lines();
-    for (const report::Finding& finding : report.findings) {
-        page.warning(finding.summary, fmt::format("{:<{}}", finding.id, width));
+    for (std::size_t index = 0; index < labels.size(); ++index) {
+        page.warning(report.findings[index].summary, labels[index]);
         if (whole.empty() || page.lines().size() < room) whole = page.lines();
     }
     if (page.lines().size() <= room) return page.lines();

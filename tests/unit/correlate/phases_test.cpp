@@ -166,13 +166,13 @@ TEST_F(Inline, ACallStillBehindABacklogAtTheEndIsInSend) {
     EXPECT_EQ(results.call(2).open_state.value().phase, Phase::send);
 }
 
-TEST_F(Inline, AnAsynchronousBackEndIsNotBlamedOnTheClient) {
+TEST_F(Inline, AnAsynchronousBackEndIsDownstream) {
     read_call({.time = 0ms});
     idle(ann, 2ms);
     block({.tid = cat, .kind = WaitKind::poll, .place = 9, .from = -1ms, .to = 50ms, .run_queue = 1ms});
     send_reply({.tid = cat, .time = 54ms, .takes = 1ms});
     EXPECT_EQ(run().call().phases,
-              phases({{cpu, 5ms}, {unattributed, 48ms}, {run_queue, 1ms}, {Phase::send, 1ms}}));
+              phases({{cpu, 5ms}, {Phase::downstream, 48ms}, {run_queue, 1ms}, {Phase::send, 1ms}}));
 }
 
 TEST_F(Inline, ABackEndsLockWaitBetweenTwoRepliesIsNotSend) {

@@ -89,6 +89,49 @@ TEST_F(Rx, ASilenceBeforeANeedlessResendIsSend) {
     }
 }
 
+TEST_F(Rx, APeerWhoseAckLayUnreadIsNotSlow) {
+    receive({}, data(1, true));
+    wake_worker(0ms);
+    idle(worker, -500ms, 0ms);
+    send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
+    idle(worker, 2ms);
+    block({.tid = listener, .kind = WaitKind::mutex, .place = 7, .address = 0xa0, .from = 1ms, .to = 400ms});
+    receive({.serial = 2, .time = 401ms}, RxAck{.first_packet = 2, .echoed_serial = 10});
+    std::get<RxMessage>(events.back()).transfer.first_arrived = at(1ms);
+    send({.serial = 11, .time = 401ms}, data(2, true));
+    const Call call = run().call(0);
+    EXPECT_EQ(call.held_by_peer, 0ms);
+    EXPECT_EQ(call.blockers.at(0).thread->doing, Phase::lock);
+}
+
+TEST_F(Rx, ASilenceAfterEverythingIsAcknowledgedIsTheServers) {
+    receive({}, data(1, true));
+    wake_worker(0ms);
+    idle(worker, -500ms, 0ms);
+    send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
+    idle(worker, 2ms);
+    receive({.serial = 2, .time = 3ms}, RxAck{.first_packet = 2, .echoed_serial = 10});
+    send({.serial = 11, .tid = timer, .time = 503ms}, data(2, true));
+    EXPECT_EQ(run().call(0).held_by_peer, 2ms);
+}
+
+TEST_F(Rx, APingBetweenALossAndItsResendHidesNothing) {
+    receive({}, data(1, false));
+    wake_worker(0ms);
+    idle(worker, -500ms, 0ms);
+    block({.tid = worker, .from = 1ms, .to = 900ms});
+    receive({.serial = 3, .time = 400ms}, RxAck{.reason = RxAck::Reason::ping, .first_packet = 1});
+    receive({.serial = 4, .time = 900ms}, data(2, true));
+    wake_worker(900ms);
+    std::stable_partition(events.begin(), events.end(),
+                          [](const Event& event) { return !std::holds_alternative<ThreadResumed>(event); });
+    send({.serial = 10, .tid = worker, .time = 901ms}, data(1, true));
+    const Call call = run().call(0);
+    EXPECT_EQ(call.phases[Phase::retransmit], 899ms);
+    EXPECT_EQ(call.inbound_loss, 899ms);
+    EXPECT_LE(call.held_by_peer, 1ms);
+}
+
 TEST_F(Rx, AResendWhoseAckWasAlreadyInTheSocketIsNeedless) {
     request_and_reply(10);
     send({.serial = 12, .tid = timer, .time = 301ms}, data(2, true));

@@ -211,13 +211,20 @@ class Scenario {
 
     /// Plays the events in order of time, with a Tick each second, and ends the trace at `end`.
     [[nodiscard]] Results run(Duration end = 1s) const {
+        Results results;
+        Correlator correlator(results);
+        play(correlator, end);
+        results.last_snapshot = correlator.snapshot(SIZE_MAX);
+        results.facts = correlator.finish();
+        return results;
+    }
+
+    void play(Correlator& correlator, Duration end) const {
         std::vector<std::pair<Time, std::size_t>> order;
         order.reserve(events.size());
         for (const Event& event : events) order.emplace_back(time_of(event), order.size());
         std::sort(order.begin(), order.end());
 
-        Results results;
-        Correlator correlator(results);
         Time tick = at(-1s);
         correlator.on_event(TraceStarted{.time = tick, .kind = source});
         correlator.on_event(ProcessNamed{.time = tick, .pid = pid, .name = "server"});
@@ -237,9 +244,6 @@ class Scenario {
         }
         tick_until(at(end));
         correlator.on_event(Tick{at(end)});
-        results.last_snapshot = correlator.snapshot(SIZE_MAX);
-        results.facts = correlator.finish();
-        return results;
     }
 
   private:

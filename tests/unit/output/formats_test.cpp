@@ -168,7 +168,7 @@ TEST(Summary, ShowsEachPartOfAnIncident) {
 
 TEST(Summary, LeadsWithFindingsAndShowsStacksFromTheProgramsOwnFrame) {
     const std::string text = text_summary(incident(), {.columns = 132});
-    EXPECT_LT(text.find("\nslow_storage  8 LOOKUPs waited"), text.find("\nCalls "));
+    EXPECT_LT(text.find("\nslow_storage   1 RENAME and 8 LOOKUPs waited"), text.find("\nCalls "));
     EXPECT_THAT(
         text,
         HasSubstr(

@@ -31,7 +31,8 @@ inline bool agrees(const RpcCallHeader& part, const RpcCallHeader& whole) {
 
 inline bool agrees(const RpcReplyHeader& part, const RpcReplyHeader& whole) {
     return part.xid == whole.xid && right_or_unknown(part.status, whole.status, {Status::Table::unknown}) &&
-           right_or_unknown(part.sequence_failed, whole.sequence_failed);
+           right_or_unknown(part.sequence_failed, whole.sequence_failed) &&
+           right_or_unknown(part.slots, whole.slots);
 }
 
 inline bool agrees(const RxData& part, const RxData& whole) {

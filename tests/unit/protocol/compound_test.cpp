@@ -134,6 +134,14 @@ TEST(Compound, FingerprintCoversSessionSlotSequenceAndOperations) {
     EXPECT_EQ(fingerprint(putrootfh, getattr), 0U);
 }
 
+TEST(Compound, SequenceTellsOfItsSlots) {
+    const SlotUse use = decode({sequence(3, 9, 's', 12), getattr}).slot_use.value();
+    EXPECT_EQ(use.highest_in_use, 12U);
+    EXPECT_EQ(use.session, decode({sequence(4, 8, 's', 9), getattr}).slot_use.value().session);
+    EXPECT_NE(use.session, decode({sequence(3, 9, 't', 12), getattr}).slot_use.value().session);
+    EXPECT_FALSE(decode({putrootfh, getattr}).slot_use);
+}
+
 TEST(Compound, KerberosBodiesDecodeUnlessEncrypted) {
     const Xdr body = compound(2, {sequence(), file, write_op(5), getattr});
     const auto call_with = [](GssService service, const Xdr& arguments) {

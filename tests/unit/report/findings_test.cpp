@@ -94,13 +94,23 @@ TEST_F(Findings, AConvoyNamesTheLockAndItsHolder) {
         holder(stack({"start_thread", "reap_connections", "__pthread_mutex_unlock", "__lll_lock_wake"}));
     add(waiting(lookup3, held_by(named(lock_wait(0xa0, 400ms), "stats_lock"), reaper)), 37);
     add(waiting(getattr3, named(lock_wait(0xb0, 300ms), "other_lock")));
-    ASSERT_THAT(ids(), ElementsAre("lock_convoy"));
-    EXPECT_EQ(found[0].summary,
-              "37 LOOKUPs waited up to 400ms for stats_lock, held by reap_connections; 1 more call lost time "
-              "the same way.");
-    EXPECT_EQ(found[0].time, 37 * 400ms + 300ms);
-    EXPECT_EQ(found[0].calls, 38U);
-    EXPECT_THAT(found[0].locks, ElementsAre("stats_lock", "other_lock"));
+    ASSERT_THAT(ids(), ElementsAre("lock_convoy", "lock_convoy"));
+    EXPECT_EQ(found[0].summary, "37 LOOKUPs waited up to 400ms for stats_lock, held by reap_connections.");
+    EXPECT_EQ(found[0].time, 37 * 400ms);
+    EXPECT_EQ(found[0].calls, 37U);
+    EXPECT_THAT(found[0].locks, ElementsAre("stats_lock"));
+    EXPECT_THAT(found[1].locks, ElementsAre("other_lock"));
+    EXPECT_FALSE(found[1].caused_by);
+}
+
+TEST_F(Findings, ManySmallCulpritsOfOneKindAreOneFinding) {
+    for (int host = 1; host <= 30; ++host) {
+        Call slow = call(getattr3, {{Phase::send, 100ms}}, "192.0.2." + std::to_string(host));
+        slow.held_by_peer = 100ms;
+        add(slow);
+    }
+    ASSERT_THAT(ids(), ElementsAre("slow_peer"));
+    EXPECT_EQ(found[0].calls, 30U);
 }
 
 TEST_F(Findings, AHolderInTheFileSystemIsSlowStorageEvenThroughASecondLock) {
@@ -109,12 +119,17 @@ TEST_F(Findings, AHolderInTheFileSystemIsSlowStorageEvenThroughASecondLock) {
                                blocked(holder(nullptr, &rename), io_wait("renameat", 300ms)));
     Call lookup =
         waiting(lookup3, held_by(named(lock_wait(0xa0, 300ms), "outer"), blocked(holder(nullptr), inner)));
-    lookup.phases[Phase::lock] += 1ms;  // Short waits, which have no holder, make the convoy the costlier.
+    lookup.phases[Phase::lock] += 1ms;  // Short waits, which have no holder, are no finding of their own.
     add(lookup, 8);
     ASSERT_THAT(ids(), ElementsAre("slow_storage", "lock_convoy"));
-    EXPECT_EQ(found[0].summary,
-              "8 LOOKUPs waited up to 300ms for outer, held by thread 819 (svc_1) while it waited for inner, "
-              "held by RENAME (xid 0x0000004d) while it waited for storage in renameat.");
+    EXPECT_EQ(found[0].summary, "8 LOOKUPs waited up to 300ms for storage in renameat.");
+    EXPECT_EQ(found[1].summary, "8 LOOKUPs waited up to 300ms for outer, held by thread 819 (svc_1).");
+    EXPECT_EQ(found[1].caused_by, 0U);
+    EXPECT_THAT(found[0].locks, ElementsAre("inner", "outer"));
+    ASSERT_EQ(found[0].chain.size(), 2U);
+    EXPECT_EQ(found[0].chain[0].name, "outer");
+    EXPECT_EQ(found[0].chain[1].kind, "storage");
+    EXPECT_EQ(found[0].chain[1].time, 8 * 300ms);
     EXPECT_EQ(found[0].examples.at(0).name.procedure, "RENAME");
 }
 
@@ -122,7 +137,7 @@ TEST_F(Findings, AHolderWaitingForACallbackNamesThatPeer) {
     add(waiting(lookup3, held_by(lock_wait(0xa0, 2s), blocked(holder(nullptr), callback_wait(2s)))), 3);
     add(waiting(write4, callback_wait(2s)));
     ASSERT_THAT(ids(), ElementsAre("slow_downstream", "lock_convoy"));
-    EXPECT_THAT(found[0].summary, HasSubstr("waited for 192.0.2.99:914 to answer GETATTR"));
+    EXPECT_THAT(found[0].summary, HasSubstr("2.00s for 192.0.2.99:914 to answer GETATTR"));
     EXPECT_THAT(found[0].peers, ElementsAre("192.0.2.99"));
 }
 
@@ -136,8 +151,9 @@ TEST_F(Findings, CallsUnreadBehindABlockedReaderAreTheLocks) {
     Wait wait = named(lock_wait(0xa0, 400ms), "stats_lock");
     wait.phase = Phase::socket_queue;
     add(waiting(lookup3, wait), 5);
-    ASSERT_THAT(ids(), ElementsAre("lock_convoy"));
-    EXPECT_THAT(found[0].summary, HasSubstr("unread"));
+    ASSERT_THAT(ids(), ElementsAre("lock_convoy", "socket_backlog"));
+    EXPECT_THAT(found[1].summary, HasSubstr("unread"));
+    EXPECT_EQ(found[1].caused_by, 0U);
 }
 
 TEST_F(Findings, ThousandsOfPipelinedCallsAreABacklog) {
@@ -147,7 +163,7 @@ TEST_F(Findings, ThousandsOfPipelinedCallsAreABacklog) {
 }
 
 TEST_F(Findings, FewerShortDelaysCountIfMostCallsHaveThem) {
-    const Call queued = call(fetch_data, {{Phase::worker_queue, 30ms}, {Phase::send, 5ms}});
+    const Call queued = call(fetch_data, {{Phase::worker_queue, 20ms}, {Phase::send, 5ms}});
     add(queued, 200);
     EXPECT_THAT(ids(), IsEmpty());
     builder = Aggregate();
@@ -162,10 +178,10 @@ TEST_F(Findings, AProcedureWithNoNameDoesNotReadAsACount) {
 
 TEST_F(Findings, AFewCallsThatMostlyWaitForAProcessorAreStarved) {
     builder = Aggregate();
-    add(call(lookup3, {{Phase::io, 50ms}, {Phase::cpu, 1ms}}), 30);
+    add(call(lookup3, {{Phase::io, 20ms}, {Phase::cpu, 1ms}}), 30);
     EXPECT_THAT(ids(), IsEmpty());
     builder = Aggregate();
-    add(call(lookup3, {{Phase::run_queue, 50ms}, {Phase::cpu, 1ms}}), 30);
+    add(call(lookup3, {{Phase::run_queue, 20ms}, {Phase::cpu, 1ms}}), 30);
     EXPECT_THAT(ids(), ElementsAre("cpu_starved"));
 }
 
@@ -181,23 +197,104 @@ TEST_F(Findings, TheSizeOfACallDoesNotExcuseStarvation) {
     }
 }
 
-TEST_F(Findings, CallsUnreadWhileWorkersAreStuckMeanThePoolRanOut) {
-    const Call sleeper = call(rename3, {{Phase::wait, 500ms}});
-    add(sleeper);
-    add(call(getattr3, {{Phase::socket_queue, 500ms}}), 6);
-    EXPECT_THAT(ids(), ElementsAre("socket_backlog"));
+TEST_F(Findings, BusyBystandersHideNeitherAProcedureNorAClient) {
+    add(call(getattr3, 5ms), 5000);
+    add(call(rename3, {{Phase::io, 50ms}}), 30);
+    EXPECT_THAT(ids(), ElementsAre("slow_storage"));
 
-    Call later = sleeper;
-    later.start = Time(5s);
-    add(later, 4);
-    EXPECT_THAT(ids(), ElementsAre("socket_backlog"));
+    Call slow = call(getattr3, {{Phase::send, 50ms}}, "192.0.2.8");
+    slow.held_by_peer = 50ms;
+    add(slow, 25);
+    EXPECT_THAT(ids(), ElementsAre("slow_storage", "slow_peer"));
+}
 
-    add(sleeper, 3);
-    ASSERT_THAT(ids(), ElementsAre("pool_exhausted"));
-    EXPECT_THAT(found[0].summary, HasSubstr("while 4 were blocked"));
+TEST_F(Findings, AStatusIsAStormOnlyIfItMeansTroubleAndKeepsComing) {
+    const auto fail = [&](std::int32_t code, int count, Duration apart) {
+        Call failed = call(write4, 50us, "192.0.2.8");
+        failed.status.code = code;
+        for (; count > 0; --count, failed.start += apart) add(failed);
+    };
+    constexpr std::int32_t no_entry = 2, delay = 10008, grace = 10013;
+    fail(no_entry, 100, 10ms);
+    fail(delay, 30, 1ms);
+    EXPECT_THAT(ids(), IsEmpty());
+    fail(grace, 50, 20ms);
+    ASSERT_THAT(ids(), ElementsAre("error_storm"));
+    EXPECT_EQ(found[0].summary, "50 WRITEs from 192.0.2.8 got NFS4ERR_GRACE in 980ms.");
+    EXPECT_THAT(found[0].advice, HasSubstr("Grace_Period"));
+}
 
-    end.processes[0].model = ThreadModel::hand_off;
-    EXPECT_THAT(ids(), ElementsAre("socket_backlog"));
+TEST_F(Findings, ABusyVolumeNamesTheOperationThatHoldsIt) {
+    constexpr std::uint32_t volume = 536870912;
+    Call begin = call({.protocol = Protocol::rx, .program = 4, .number = 108}, 1ms, "192.0.2.9");
+    begin.object = volume;
+    add(begin);
+    add(call({.protocol = Protocol::rx, .program = 4, .number = 109}, 3s, "192.0.2.9"));
+    Call busy = call(fetch_data, 50us);
+    busy.status = {Status::Table::rx, 110};
+    busy.object = volume;
+    for (int count = 0; count < 3; ++count, busy.start += 1s) add(busy);
+    ASSERT_THAT(ids(), ElementsAre("error_storm"));
+    EXPECT_THAT(found[0].summary,
+                HasSubstr("VBUSY for volume 536870912 in 2.00s, while the volserver spent 3.00s in Dump"));
+}
+
+TEST_F(Findings, ASessionIsFullOnlyIfItsCallsOverlap) {
+    const auto use_three_slots = [&](Duration apart) {
+        builder = Aggregate();
+        Call next = call(write4, 3ms);
+        next.slots = 3;
+        for (std::uint32_t count = 0; count < 300; ++count, next.start += apart) {
+            next.slot_use = SlotUse{.session = 5, .slot = count % 3, .highest_in_use = 2};
+            add(next);
+        }
+        return builder.build(end).sessions.at(0).full;
+    };
+    EXPECT_EQ(use_three_slots(4ms), 0ms);
+    EXPECT_THAT(ids(), IsEmpty());
+    EXPECT_EQ(use_three_slots(1ms), 298ms);
+    EXPECT_THAT(ids(), ElementsAre("slots_exhausted"));
+}
+
+TEST_F(Findings, ConnectionsThatAreTurnedAwayNameTheServersLimit) {
+    const ConnectionsDropped closed{.flow = flow_from("192.0.2.8")};
+    for (int count = 0; count < 4; ++count) builder.on_notice(closed);
+    EXPECT_THAT(ids(), IsEmpty());
+    builder.on_notice(closed);
+    ASSERT_THAT(ids(), ElementsAre("connections_dropped"));
+    EXPECT_THAT(found[0].advice, HasSubstr("RPC_Max_Connections"));
+    builder.on_notice(
+        ConnectionsDropped{.kind = ConnectionsDropped::Kind::overflowed, .flow = closed.flow, .count = 40});
+    ids();
+    EXPECT_EQ(found.at(0).summary, "The queue of connections to accept on port 2049 overflowed 40 times.");
+}
+
+TEST_F(Findings, AQuotaIsBlamedOnlyIfItHeldTheServerBackForLong) {
+    add(call(lookup3, {{Phase::run_queue, 80ms}}), 20);
+    const CpuThrottled throttled{.group = label("/nfs"), .quota = 25ms, .period = 100ms, .throttled = 300ms};
+    builder.on_notice(throttled);
+    ASSERT_THAT(ids(), ElementsAre("cpu_starved"));
+    EXPECT_THAT(found[0].summary, testing::Not(HasSubstr("quota")));
+    builder.on_notice(throttled);
+    ids();
+    EXPECT_THAT(found.at(0).summary, HasSubstr("/nfs had used up its CPU quota of 25.0ms in each 100ms"));
+}
+
+TEST_F(Findings, CallsBehindATransferHaveThatTransfersCause) {
+    Call store = call(fetch_data, {{Phase::retransmit, 2s}});
+    store.id.flow.transport = Transport::udp;
+    store.inbound_loss = 2s;
+    add(store);
+    const Holder writer = blocked(holder(nullptr, &store), {.phase = Phase::receive, .duration = 2s});
+    add(waiting(lookup3, held_by(lock_wait(0xa0, 2s), writer)), 8);
+    ASSERT_THAT(ids(), ElementsAre("packet_loss", "lock_convoy"));
+    EXPECT_THAT(found[0].peers, ElementsAre("192.0.2.7"));
+
+    end.socket_drops = 3;
+    end.sockets = {{.drops = 3, .buffer_bytes = 131072}};
+    ASSERT_THAT(ids(), ElementsAre("packet_loss", "lock_convoy"));
+    EXPECT_THAT(found[0].summary, HasSubstr("dropped 3 datagrams that did not fit its buffer of 128KiB"));
+    EXPECT_EQ(found[1].caused_by, 0U);
 }
 
 TEST_F(Findings, ComeLargestFirstAndFromTheReportAlone) {
@@ -269,7 +366,7 @@ TEST_F(Findings, AnOpenCallIsStuckAfterASecond) {
     add(still_open(call(rename3, {{Phase::wait, 3s}}), {Phase::wait}));
     ASSERT_THAT(ids(), ElementsAre("stuck_call"));
     EXPECT_THAT(found[0].summary,
-                HasSubstr("RENAME (xid 0x0000004d) from 192.0.2.7:914 was still open after 3.00s"));
+                HasSubstr("RENAME (xid 0x0000004d) with 192.0.2.7:914 was still open after 3.00s"));
     EXPECT_EQ(found[0].calls, 1U);
 }
 
@@ -285,12 +382,12 @@ TEST_F(Findings, AServerHungBeforeTheTraceIsStuck) {
     end.blocked_threads = {{.thread = {server_pid, 820},
                             .wait = named(lock_wait(0xa0, 300ms), "table_lock"),
                             .began_before_trace = true}};
+    end.blocked_threads[0].wait.is_open = true;
     EXPECT_THAT(ids(), IsEmpty());
     end.sockets = {{.pid = server_pid, .unread_bytes = 4096}};
-    ASSERT_THAT(ids(), ElementsAre("stuck_call"));
-    EXPECT_EQ(found[0].summary,
-              "1 thread is stuck with 4.00KiB unread: thread 820 has waited since before the trace for "
-              "table_lock.");
+    ASSERT_THAT(ids(), ElementsAre("lock_convoy", "stuck_call"));
+    EXPECT_EQ(found[0].summary, "1 thread waited since before the trace for table_lock.");
+    EXPECT_EQ(found[1].summary, "1 thread has been stuck since before the trace.");
 }
 
 TEST_F(Findings, ADeadlockComesFirstWithBothLocks) {

@@ -118,7 +118,8 @@ auto figures_that_add_up(const Report& report) {
     }
     std::multiset<std::tuple<Cause, Severity, std::uint64_t, Duration, Duration>> delays;
     for (const DelayRow& row : report.delays)
-        delays.emplace(row.cause, row.severity, row.calls, row.lost, row.worst.front().lost);
+        delays.emplace(row.cause, row.severity, row.whole.counts.calls, row.whole.counts.lost,
+                       row.whole.worst.front().lost);
     std::vector<Duration> slowest;
     slowest.reserve(report.slowest.size());
     for (const CallRecord& record : report.slowest) slowest.push_back(record.phases.total());

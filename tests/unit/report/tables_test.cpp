@@ -11,25 +11,29 @@ namespace {
 using namespace samples;
 using testing::ElementsAre;
 
-TEST(Holders, AreGroupedByPlaceAndKeepTheCallOfTheLongestWait) {
+TEST(Holders, AreGroupedByPlaceAndACallHasOnlyTheWaitingThatItCaused) {
     Aggregate builder;
     const StackRef place = stack({"nfs3_rename"});
     Call rename = call(rename3, 1ms);
-    for (const int milliseconds : {20, 50, 30}) {
-        rename.id.xid = milliseconds;
+    for (const int milliseconds : {20, 50, 10}) {
+        rename.id.serial = rename.id.xid = milliseconds;
         builder.on_lock_wait({.wait = held_by(lock_wait(0xa0, milliseconds * 1ms), holder(place, &rename))});
     }
     builder.on_lock_wait({.wait = held_by(lock_wait(0xa0, 5ms), holder(place))});
     builder.on_lock_wait({.wait = lock_wait(0xa0, 1s)});
 
     const std::vector<LockSite> holders = builder.build(facts()).locks.at(0).holders;
-    ASSERT_EQ(holders.size(), 2U);
+    ASSERT_EQ(holders.size(), 3U);
     EXPECT_EQ(holders[0].procedure, "RENAME");
-    EXPECT_EQ(holders[0].wait, 100ms);
-    EXPECT_EQ(holders[0].waits, 3U);
+    EXPECT_EQ(holders[0].wait, 50ms);
+    EXPECT_EQ(holders[0].waits, 1U);
     EXPECT_EQ(holders[0].call.value().xid, 50U);
-    EXPECT_EQ(holders[1].thread.value().tid, 819U);
-    EXPECT_FALSE(holders[1].procedure || holders[1].call);
+    EXPECT_EQ(holders[1].procedure, "RENAME");
+    EXPECT_EQ(holders[1].wait, 30ms);
+    EXPECT_EQ(holders[1].waits, 2U);
+    EXPECT_FALSE(holders[1].call);
+    EXPECT_EQ(holders[2].thread.value().tid, 819U);
+    EXPECT_FALSE(holders[2].procedure || holders[2].call);
 }
 
 TEST(LockNames, AGlobalWinsAndElseTheCostliestSite) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "correlate/call.h"
+#include "correlate/threads/blockers.h"
 #include "correlate/threads/thread_tracker.h"
 #include "events/traffic.h"
 
@@ -35,9 +36,11 @@ class CallClock {
     }
 
     /// Up to the read of a message: it was `socket_queue`, whatever kept the reader.
-    void wait_for_read(const Accountant& accountant, const Thread& reader, Time read) {
-        accountant.charge_reader(reader, now_, read, account);
-        advance(Phase::socket_queue, read);
+    void wait_for_read(const Accountant& accountant, const Thread& reader, const Transfer& read) {
+        accountant.charge_reader(reader, now_, read.first_returned, account);
+        blockers::explain_unread(accountant, {read.pid, Phase::socket_queue, {now_, read.first_returned}},
+                                 read.flow.socket, &reader, account.blockers);
+        advance(Phase::socket_queue, read.first_returned);
     }
 
     /// Up to the return of a send. What that spent waiting for a processor is not the peer's doing.
@@ -66,6 +69,7 @@ class CallClock {
             if (phase != Phase::socket_queue && phase != Phase::receive) account.phases[phase] = {};
         }
         std::erase_if(account.waits, [](const Wait& wait) { return wait.phase != Phase::socket_queue; });
+        account.running = nullptr;
         now_ = time;
     }
 
@@ -79,6 +83,8 @@ class CallClock {
         call.phases = account.phases;
         call.reader_runnable = account.reader_runnable;
         call.waits = std::move(account.waits);
+        call.blockers = std::move(account.blockers);
+        call.running = std::move(account.running);
     }
 
   private:

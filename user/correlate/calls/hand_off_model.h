@@ -11,6 +11,9 @@ inline Time leave_queue(const Accountant& accountant, OpenCall& call, const Thre
     const Time from =
         std::max({accountant.last_idle_end(worker, until), worker.last_reply_end, call.ready_at});
     call.clock.advance(Phase::receive, std::min(call.ready_at, until));
+    blockers::explain_queue(
+        accountant, {call.call.id.pid, Phase::worker_queue, {call.clock.now(), std::min(from, until)}}, true,
+        call.clock.account.blockers);
     call.clock.advance(Phase::worker_queue, std::min(from, until));
     return from;
 }

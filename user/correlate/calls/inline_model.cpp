@@ -14,11 +14,35 @@ Pause* last_wait_for_work(Thread& thread, Time from, Time to) {
     return nullptr;
 }
 
-Time last_wake(const Thread& thread, Time before) {
+const Pause* last_wait(const Thread& thread, Time before) {
     const auto wait = std::find_if(thread.pauses.rbegin(), thread.pauses.rend(), [&](const Pause& pause) {
         return pause.end <= before && pause.could_be_idle();
     });
-    return wait == thread.pauses.rend() ? thread.known_since() : wait->woken;
+    return wait == thread.pauses.rend() ? nullptr : &*wait;
+}
+
+Time last_wake(const Thread& thread, Time before) {
+    const Pause* wait = last_wait(thread, before);
+    return wait == nullptr ? thread.known_since() : wait->woken;
+}
+
+/// The time for which the back end had the call. `helper` is its thread that brought the call back, or null.
+Wait back_end_wait(const Accountant& accountant, Time from, Duration time, const Pause* wake,
+                   const Thread* helper) {
+    Wait wait{.phase = Phase::downstream, .start = from, .duration = time};
+    if (wake != nullptr) wait.back_end = wake->back_end;
+    if (helper != nullptr) {
+        wait.tid = helper->ref.tid;
+        if (time >= blockers::shortest_stretch) wait.waker = accountant.describe_at(*helper, from + time / 2);
+    }
+    return wait;
+}
+
+void wait_for_turn(const Accountant& accountant, OpenCall& call, Time until) {
+    until = std::min(call.work_from, until);
+    blockers::explain_turn(accountant, {call.call.id.pid, Phase::worker_queue, {call.clock.now(), until}},
+                           *call.worker, call.clock.account.blockers);
+    call.clock.advance(Phase::worker_queue, until);
 }
 
 Duration runnable_between(const Thread& thread, Time from, Time to) {
@@ -143,7 +167,7 @@ void InlineModel::leave_behind_backlog(OpenCall& call, Time until, const SendBac
 }
 
 void InlineModel::charge_worker(OpenCall& call, Time until) {
-    call.clock.advance(Phase::worker_queue, std::min(call.work_from, until));
+    wait_for_turn(threads_.accountant(), call, until);
     call.clock.charge_and_report(threads_, *call.worker, until);
 }
 
@@ -175,6 +199,17 @@ bool InlineModel::begin_reply(OpenCall* call, Thread& sender, const Transfer& re
     return own_call;
 }
 
+// A worker can be too busy to need waking, so what one call of a procedure has shown holds for the others.
+bool InlineModel::is_asynchronous(const OpenCall& call, const Thread& sender, const Pause* wake) {
+    if (call.call.resends != 0 || !call.worker || call.worker->lost_track_since(call.ready_at)) return false;
+    const ThreadHandle waker = wake != nullptr ? threads_.table().find(wake->waker_tid) : nullptr;
+    const bool is_brought_back = waker && !waker->has_read_call && !waker->has_replied &&
+                                 wake->woken > std::max(call.clock.now(), sender.last_reply_end);
+    const std::pair key(call.call.id.pid, call.call.id.procedure);
+    if (is_brought_back || !sender.has_read_call) asynchronous_.touch(key);
+    return asynchronous_.find(key) != nullptr;
+}
+
 void InlineModel::charge(OpenCall& call, Thread& sender, Time until, const SendBacklog& backlog) {
     // From here on the reply, or those ahead of it, could not go out any faster.
     const Time queued_from = std::min(until, backlog.since);
@@ -190,7 +225,15 @@ void InlineModel::charge(OpenCall& call, Thread& sender, Time until, const SendB
         charge_until_idle(call, until);
     }
 
-    const auto leave_until = [&](Time time) { advance_without_worker(call, time, backlog); };
+    const Time left_at = call.clock.now();
+    const Pause* wake = left_at < queued_from ? last_wait(sender, queued_from) : nullptr;
+    const bool is_with_back_end = left_at < queued_from && is_asynchronous(call, sender, wake);
+    Duration with_back_end{};
+    const auto leave_until = [&](Time time) {
+        const Duration before = call.clock.account.phases[Phase::unattributed];
+        advance_without_worker(call, time, backlog);
+        if (is_with_back_end) with_back_end += call.clock.account.phases[Phase::unattributed] - before;
+    };
     if (backlog.first_tid == sender.ref.tid) {
         leave_until(std::min(last_wake(sender, queued_from), queued_from));
         // Time that it spent up to an earlier reply was that call's.
@@ -201,6 +244,14 @@ void InlineModel::charge(OpenCall& call, Thread& sender, Time until, const SendB
         call.clock.charge_and_report(threads_, sender, queued_from);
     }
     leave_until(queued_from);
+    if (with_back_end > Duration{}) {
+        const ThreadHandle waker = wake != nullptr ? threads_.table().find(wake->waker_tid) : nullptr;
+        const Thread* helper = sender.has_read_call ? waker.get() : &sender;
+        call.clock.reassign(Phase::unattributed, Phase::downstream, with_back_end);
+        call.clock.account.waits.push_back(
+            back_end_wait(threads_.accountant(), left_at, with_back_end, wake,
+                          helper != nullptr && !helper->has_read_call ? helper : nullptr));
+    }
 
     // Since the socket was last full, this thread alone has been sending the replies ahead.
     if (backlog.stalled || backlog.last_tid != sender.ref.tid) return;
@@ -245,7 +296,7 @@ void InlineModel::settle_copy(const Accountant& accountant, OpenCall& copy, Time
             if (!waits.empty()) until = waits.front()->begin;
         }
         until = accountant.first_idle(*copy.worker, copy.clock.now(), until).value_or(until);
-        copy.clock.advance(Phase::worker_queue, std::min(copy.work_from, until));
+        wait_for_turn(accountant, copy, until);
         copy.clock.charge(accountant, *copy.worker, until);
         if (copy.clock.now() < time) copy.stage = Stage::left;
     }

@@ -47,6 +47,7 @@ class InlineModel {
     [[nodiscard]] bool is_handed_off(std::uint32_t pid) const {
         return threads_.table().model_of(pid) == ThreadModel::hand_off;
     }
+    [[nodiscard]] bool is_asynchronous(const OpenCall& call, const Thread& sender, const Pause* wake);
     void leave_batch(Batch& batch, Time time);
     void leave_behind_backlog(OpenCall& call, Time until, const SendBacklog& backlog);
     void charge_worker(OpenCall& call, Time until);
@@ -55,6 +56,7 @@ class InlineModel {
 
     ThreadTracker& threads_;
     absl::flat_hash_map<std::uint32_t, Batch> batches_;
+    BoundedCache<std::pair<std::uint32_t, Procedure>, bool> asynchronous_{1024};  ///< By process.
 };
 
 }  // namespace rpcscope::correlate

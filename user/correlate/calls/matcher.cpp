@@ -18,7 +18,7 @@ void Matcher::open(OpenCall& call, const CallRef& id, const Transfer& first, boo
 
 void Matcher::begin_served(OpenCall& call, const Transfer& first, const Thread& reader) const {
     call.call.arrival_seen = first.first_arrived.has_value();
-    call.clock.wait_for_read(threads_.accountant(), reader, first.first_returned);
+    call.clock.wait_for_read(threads_.accountant(), reader, first);
 }
 
 void Matcher::begin_own(OpenCall& call, const ThreadHandle& caller, Time time) const {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "correlate/threads/inboxes.h"
 #include "events/traffic.h"
 
 namespace rpcscope::correlate {
@@ -25,6 +27,19 @@ struct SendBacklog {
 
     /// The latest stretches in which a reply waited for room in the socket, oldest first.
     std::vector<std::pair<Time, Time>> blocked;
+
+    /// Since the socket was found full, the peer has taken everything, and nothing more has been sent.
+    std::optional<Time> drained_at;
+    /// The latest long stretches like that which have ended, oldest first.
+    std::vector<TimeSpan> drained;
+
+    void note_resumed(Time time) {
+        constexpr std::size_t most_stretches = 16;
+        const TimeSpan stretch{std::exchange(drained_at, std::nullopt).value_or(time), time};
+        if (stretch.length() < most_work_between_queued_replies) return;
+        if (drained.size() >= most_stretches) drained.erase(drained.begin());
+        drained.push_back(stretch);
+    }
 
     /// A send by this thread found the socket full.
     void note_stall(std::uint32_t tid, Time time) {

@@ -34,6 +34,10 @@ struct RpcCall : OpenCall {
     /// Charges the rest of a call with no reply, up to `time`, to the state that it is in. Returns that
     /// state.
     OpenState leave_unfinished(const Accountant& accountant, Time time, const SendBacklog* backlog);
+    /// Where the peer had taken all that was sent, the server held the reply up, and not the peer.
+    void excuse_peer(const Accountant& accountant, const SendBacklog& backlog, Time until);
+    /// The request's last bytes have been read, by `reader`.
+    void finish_receiving(const Accountant& accountant, const Transfer& transfer, const Thread& reader);
     /// Completes `call` from the clock.
     void write_figures();
 };

@@ -56,16 +56,14 @@ void RpcMatcher::on_call(const RpcMessage& message, const RpcCallHeader& header,
     call->call.minor_version = header.minor_version;
     call->call.operations = header.operations;
     call->call.object = header.file_handle_hash;
+    call->call.slot_use = header.slot_use;
     call->call.request_bytes = transfer.bytes;
     call->last_activity = message.time;
     if (message.progress == Progress::begun) {
         connections_.touch(transfer.flow.socket).unfinished[index_of(transfer.direction)] = call;
     } else if (served) {
         if (call->stage != Stage::receiving) return;
-        call->call.held_by_peer =
-            std::max(transfer.last_arrived.value_or(Time{}) - call->clock.now(), Duration{});
-        call->clock.advance(Phase::receive, transfer.last_returned);
-        call->ready_at = call->clock.now();
+        call->finish_receiving(threads_.accountant(), transfer, *thread);
         workers_.assign(call, thread);
     } else {
         call->clock.send_request(transfer);
@@ -188,8 +186,10 @@ void RpcMatcher::on_reply(const RpcMessage& message, const RpcReplyHeader& heade
         InlineModel::end_reply(*thread, transfer, connection.backlog);
         thread->last_replied_to = call ? std::optional(call->call.id) : std::nullopt;
     }
-    if (served && answered != nullptr)
+    if (served && answered != nullptr) {
         call->call.held_by_peer += connection.backlog.blocked_between(call->ready_at, transfer.last_returned);
+        call->excuse_peer(threads_.accountant(), connection.backlog, message.time);
+    }
     if (more_to_come) {
         ++call->interim_replies;
         return results_.send(
@@ -200,6 +200,7 @@ void RpcMatcher::on_reply(const RpcMessage& message, const RpcReplyHeader& heade
     if (served) call->clock.send(transfer);
     call->clock.advance(Phase::receive, transfer.last_returned);
     call->call.status = header.status;
+    call->call.slots = header.slots;
     call->call.reply_bytes = transfer.bytes;
     if (message.round_trip > Duration{}) call->call.round_trips.add(message.round_trip);
     if (call->is_replay)
@@ -247,7 +248,7 @@ void RpcMatcher::read_reply(RpcCall& call, const Transfer& transfer, Thread& rea
         reader.last_answer_at = transfer.last_returned;
     }
     call.clock.advance(Phase::downstream, start_of(transfer));
-    call.clock.wait_for_read(threads_.accountant(), reader, transfer.first_returned);
+    call.clock.wait_for_read(threads_.accountant(), reader, transfer);
 }
 
 void RpcMatcher::on_stray_reply(const Transfer& transfer, const RpcCall::Route& route) {
@@ -264,7 +265,10 @@ void RpcMatcher::on(const ConnectionEvent& event) {
         case ConnectionEvent::Kind::send_stalled: return connection.backlog.note_stall(event.tid, event.time);
         case ConnectionEvent::Kind::retransmit:
             return results_.send(Retransmission{Retransmission::Kind::tcp_retransmit, event.flow});
+        case ConnectionEvent::Kind::drained: connection.backlog.drained_at = event.time; return;
+        case ConnectionEvent::Kind::resumed: return connection.backlog.note_resumed(event.time);
         case ConnectionEvent::Kind::closing:
+            threads_.inboxes().note_closing(event);
             return close_connection(connection, event.flow.socket, event.time);
         case ConnectionEvent::Kind::gap:
             connection.confirmed = {};
@@ -339,7 +343,8 @@ bool RpcMatcher::is_certainly_unanswered(const RpcCall& call, Time now) const {
 
 bool RpcMatcher::is_in_flight(const OpenCall& call, Time now) const {
     const auto& own = static_cast<const RpcCall&>(call);
-    return !own.closed_at && !own.is_replay && is_certainly_unanswered(own, now);
+    return (!own.closed_at || is_being_worked_on(own, now)) && !own.is_replay &&
+           is_certainly_unanswered(own, now);
 }
 
 Call RpcMatcher::record_so_far(const Accountant& accountant, const OpenCall& call, Time now) const {
@@ -360,16 +365,18 @@ void RpcMatcher::cut_short(OpenCall& open_call, Cut cut, Time now) {
     // The rest of a request may yet come, and until then it shows as in flight.
     if (cut == Cut::silence && (is_being_worked_on(call, now) || (is_partly_read && !call.closed_at))) return;
     if (cut != Cut::trace_ended && !call.closed_at) call.closed_at = now;
+    // Its client may have gone, but a worker that is stuck in it is lost to the server all the same.
+    const bool is_open = cut == Cut::trace_ended && (!call.closed_at || is_being_worked_on(call, now));
 
     if (!is_certainly_unanswered(call, now))
         return leave_out(call, call.confirmed ? Miss::uncertain_calls : Miss::unconfirmed_calls, now);
     // Its last bytes can never come, so it never became a call.
     if (call.closed_at && is_partly_read) return discard(call, now);
-    const Time end = call.closed_at.value_or(now);
+    const Time end = is_open ? now : call.closed_at.value_or(now);
     if (call.is_served()) workers_.settle(call, end, backlog_of(call));
     const OpenState state = call.leave_unfinished(threads_.accountant(), end, backlog_of(call));
-    if (!call.closed_at) call.call.open_state = state;
-    report(call, call.closed_at ? Outcome::unanswered : Outcome::open, now);
+    if (is_open) call.call.open_state = state;
+    report(call, is_open ? Outcome::open : Outcome::unanswered, now);
 }
 
 void RpcMatcher::forget_stale(Time now) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "correlate/rx/rx_connections.h"
+
 namespace rpcscope::correlate {
 namespace {
 
@@ -15,6 +17,10 @@ bool target_owes_next_packet(const RxCall& call) {
     return !call.outgoing.is_complete() && !call.outgoing.is_held_by_receiver();
 }
 
+Phase transfer_phase(const RxCall& call) {
+    return call.is_served() == call.reply_begun ? Phase::send : Phase::receive;
+}
+
 // Where states overlap, a stall takes its time from the phases in which the call waited for the network.
 void move_stalls(RxCall& call) {
     CallClock& clock = call.clock;
@@ -22,7 +28,11 @@ void move_stalls(RxCall& call) {
     clock.reassign(Phase::send, Phase::retransmit, sending);
     if (!call.is_served())
         clock.reassign(Phase::downstream, Phase::retransmit, call.outgoing.stalled() - sending);
+    const Duration outbound = clock.account.phases[Phase::retransmit];
     clock.reassign(Phase::receive, Phase::retransmit, call.incoming.stalled);
+    clock.reassign(Phase::send, Phase::retransmit,
+                   std::max(call.lost_acknowledgements - sending, Duration{}));
+    call.call.inbound_loss = clock.account.phases[Phase::retransmit] - outbound;
 }
 
 }  // namespace
@@ -39,12 +49,54 @@ OpenState RxCall::state_by_packets() const {
     return {held_back || !incoming.is_complete() ? Phase::receive : Phase::unattributed};
 }
 
-void RxCall::leave_unfinished(OpenState state, Time now) {
+void RxCall::note_read(const Accountant& accountant, const Transfer& read, bool follows_gap) {
+    // A peer that lets a resend go unanswered is slow, whatever was lost before.
+    if (std::exchange(silences_since_peer_packet, 0) == 1 && follows_gap &&
+        arrival_of(read) - last_data_returned < notable_silence)
+        lost_acknowledgements += latest_silence;
+    const TimeSpan unread{std::max(arrival_of(read), last_peer_packet), read.last_returned};
+    const bool is_under_way = last_peer_packet != Time{} && (is_served() || reply_begun);
+    last_peer_packet = read.last_returned;
+    if (!is_under_way || unread.length() < blockers::shortest_stretch) return;
+    own_silences += unread.length();
+    if (listener && !outgoing.is_complete()) {
+        blockers::explain_unread(accountant, {call.id.pid, transfer_phase(*this), unread}, read.flow.socket,
+                                 listener.get(), clock.account.blockers);
+    }
+}
+
+void RxCall::note_silence(const Accountant& accountant, Duration silence, Time now) {
+    const Time owed_since = std::exchange(target_owes_since, std::nullopt).value_or(now);
+    if (!is_served() || silence < notable_silence) return;
+    const Duration owed = std::min(silence, now - owed_since);
+    long_silences += latest_silence = silence - owed;
+    ++silences_since_peer_packet;
+    // A worker that was never seen may have been reading the disk.
+    if (listener && (worker || !joined_at)) {
+        blockers::explain_silence(accountant, {call.id.pid, Phase::send, {now - owed, now}}, listener.get(),
+                                  clock.account.blockers);
+    }
+}
+
+void RxCall::leave_unfinished(const Accountant& accountant, OpenState state, Time now) {
     const bool server_owes = target_owes_next_packet(*this) == is_served();
     call.rx->owed_by = server_owes ? Role::server : Role::client;
+    const Time silent_since = std::max(last_data_returned, last_data_arrived.value_or(call.start));
+    const Inbox* inbox = accountant.context().inboxes.find(call.id.flow.socket);
+    std::vector<Blocker>& found = clock.account.blockers;
+    if (state.phase == Phase::unattributed && listener && !state.thread) {
+        blockers::explain_queue(accountant, {call.id.pid, state.phase, {ready_at, now}}, false, found);
+    } else if (inbox != nullptr && inbox->unread_since && *inbox->unread_since < inbox->looked_at) {
+        // Nothing is being read, so the peer's next packet may have come long ago.
+        blockers::explain_unread(accountant, {call.id.pid, state.phase, {silent_since, now}},
+                                 call.id.flow.socket, nullptr, found);
+    } else if (is_served() && state.phase == Phase::send && (target_owes_since || !server_owes)) {
+        note_silence(accountant, now - silent_since, now);
+    } else if (is_served() && !server_owes) {
+        const bool has_lost = incoming.has_hole() || connection->has_lost_since(silent_since);
+        (has_lost ? incoming.stalled : long_silences) += now - silent_since;
+    }
     clock.advance(state.phase, now);
-    if (!server_owes && is_served())
-        long_silences += now - std::max(last_data_returned, last_data_arrived.value_or(call.start));
     state.since_progress = now - last_progress;
     call.open_state = std::move(state);
 }
@@ -52,7 +104,7 @@ void RxCall::leave_unfinished(OpenState state, Time now) {
 void RxCall::write_figures() {
     move_stalls(*this);
     clock.write_to(call);
-    call.held_by_peer = std::clamp(long_silences - call.phases[Phase::retransmit], Duration{},
+    call.held_by_peer = std::clamp(long_silences - own_silences - call.phases[Phase::retransmit], Duration{},
                                    call.phases[Phase::send] + call.phases[Phase::receive]);
     call.request_bytes = is_served() ? incoming.bytes : outgoing.bytes;
     call.reply_bytes = is_served() ? outgoing.bytes : incoming.bytes;

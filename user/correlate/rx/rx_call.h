@@ -10,9 +10,14 @@
 namespace rpcscope::correlate {
 
 struct RxChannel;
+struct RxConnection;
+
+/// A peer is not held to a shorter one.
+inline constexpr Duration notable_silence = std::chrono::milliseconds(50);
 
 /// An Rx call that has not ended. It is ready once its first packet is read and the peer has proved itself.
 struct RxCall : OpenCall {
+    const RxConnection* connection = nullptr;
     RxChannel* channel = nullptr;
     RxSendWindow outgoing;
     RxReceiveWindow incoming;
@@ -32,6 +37,14 @@ struct RxCall : OpenCall {
     std::optional<Time> last_data_arrived;
     std::optional<Time> request_whole_at;
     Duration long_silences{};  ///< In the middle of the request or the reply, stalls included.
+    Duration own_silences{};   ///< The part of those in which the peer's packets lay unread.
+    /// The part of those that a resend ended, where the peer's answer to it showed that an ACK had been lost.
+    Duration lost_acknowledgements{};
+    Duration latest_silence{};
+    std::uint32_t silences_since_peer_packet = 0;
+    /// When the listener read the ACK that left the peer owing nothing, if nothing has been sent since.
+    std::optional<Time> target_owes_since;
+    ThreadHandle listener;  ///< It read the latest packet. Null in a capture.
     Time last_peer_packet{};
     Time last_progress{};  ///< The latest DATA packet that was no copy.
 
@@ -46,7 +59,11 @@ struct RxCall : OpenCall {
     /// Where it stands, as far as its packets alone show.
     [[nodiscard]] OpenState state_by_packets() const;
     /// Charges the rest of it, up to `now`, to that state, and notes which side owes a packet.
-    void leave_unfinished(OpenState state, Time now);
+    void leave_unfinished(const Accountant& accountant, OpenState state, Time now);
+    /// `listener` has read a packet of it. While that lay unread, the peer was waiting for the target.
+    void note_read(const Accountant& accountant, const Transfer& read, bool follows_gap);
+    /// The target sends DATA at `now`, after this long in which neither it nor its worker did anything.
+    void note_silence(const Accountant& accountant, Duration silence, Time now);
     /// Completes `call` from the clock and the windows.
     void write_figures();
 };

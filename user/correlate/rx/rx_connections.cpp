@@ -21,6 +21,21 @@ bool is_under_way(const RxChannel& channel) {
 
 }  // namespace
 
+bool RxConnection::note_serial(const RxMessage& inbound) {
+    const std::uint32_t number = inbound.packet.serial;
+    if (newest_peer_serial && !comes_after(number, *newest_peer_serial)) {
+        missing_serials -= std::min(missing_serials, 1U);
+        return false;
+    }
+    const std::uint32_t skipped = newest_peer_serial ? number - *newest_peer_serial - 1 : 0;
+    const auto* data = std::get_if<RxData>(&inbound.packet.body);
+    newest_peer_serial = number + (data != nullptr ? data->packets - 1 : 0);
+    if (skipped == 0) return false;
+    gap_at = inbound.time;
+    missing_serials = skipped;
+    return true;
+}
+
 RxConnection* RxConnections::find(const RxMessage& message) const {
     const auto found = connections_.find(key_of(message));
     return found == connections_.end() ? nullptr : found->second.get();

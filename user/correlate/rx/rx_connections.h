@@ -11,6 +11,7 @@ namespace rpcscope::correlate {
 struct RxChannel {
     std::optional<std::uint32_t> call_number;  ///< The latest, which may have ended.
     RxCallHandle call;
+    std::optional<std::uint32_t> pinged_call;  ///< A call of the target's of which only pings have been seen.
     // Of that call, once it has ended.
     Procedure procedure;
     std::uint32_t highest_received = 0;
@@ -22,9 +23,17 @@ struct RxConnection {
     std::uint64_t serial = 0;  ///< Orders connections the same way in every run.
     std::array<RxChannel, 4> channels;
     std::optional<std::uint32_t> newest_peer_serial;
+    /// The latest skip in the peer's serials, and how many of those packets have not turned up since.
+    Time gap_at{};
+    std::uint32_t missing_serials = 0;
+    std::optional<SilentPeer> unanswered;  ///< Set while the target, as the caller, was the last to send.
+    Time unanswered_since{};
     bool awaits_proof = false;  ///< The target has challenged or pinged the peer, and holds its calls back.
     Time last_activity{};
 
+    /// Returns true if serials were skipped just before this packet.
+    bool note_serial(const RxMessage& inbound);
+    [[nodiscard]] bool has_lost_since(Time time) const { return missing_serials != 0 && gap_at > time; }
     RxChannel& channel_of(const RxPacket& packet) { return channels.at(packet.cid & RxPacket::channel_mask); }
 };
 

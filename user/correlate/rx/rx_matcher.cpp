@@ -6,8 +6,6 @@ namespace {
 // A first packet further into a call than a sender's window reaches cannot be merely out of order.
 constexpr std::uint32_t widest_first_window = 255;
 
-constexpr Duration notable_silence = std::chrono::milliseconds(50);
-
 bool is_inbound(const RxMessage& message) {
     return message.transfer.direction == Direction::inbound;
 }
@@ -44,22 +42,46 @@ void RxMatcher::on(const RxMessage& message) {
         thread->last_read = wake_cause_of(message);
         thread->trim_history(message.time);
         workers_.note_other_read(thread->ref.tid);
-        auto& newest = connection.newest_peer_serial;
-        follows_gap = newest && comes_after(packet.serial, *newest + 1);
-        if (!newest || comes_after(packet.serial, *newest))
-            newest = packet.serial + (data != nullptr ? data->packets - 1 : 0);
+        follows_gap = connection.note_serial(message);
+        connection.unanswered.reset();
+    } else if (packet.from_client && !connection.unanswered) {
+        connection.unanswered = {message.transfer.pid, message.transfer.flow.peer};
+        connection.unanswered_since = message.time;
     }
     if (packet.call_number == 0) return on_connection_packet(connection, message);
 
     RxChannel& channel = connection.channel_of(packet);
     if (data != nullptr) return on_data(connection, channel, message, thread, follows_gap);
+    if (!channel.call_number && packet.from_client && !is_inbound(message))
+        channel.pinged_call = packet.call_number;
     if (!channel.call || channel.call_number != packet.call_number) return;
     channel.call->last_activity = message.time;
-    if (is_inbound(message)) channel.call->last_peer_packet = message.time;
+    if (is_inbound(message)) note_packet(*channel.call, message, thread, follows_gap);
     if (!packet.from_client) channel.call->confirmed = true;
     if (std::holds_alternative<RxAck>(packet.body)) return on_ack(connection, *channel.call, message);
     if (std::holds_alternative<RxAbort>(packet.body)) return on_abort(*channel.call, message, thread);
     on_signal(*channel.call, message);
+}
+
+void RxMatcher::note_packet(RxCall& call, const RxMessage& message, const ThreadHandle& thread,
+                            bool follows_gap) {
+    if (threads_.are_visible()) call.listener = thread;
+    // A gap in what the tracer saw is no gap in what the target read.
+    call.note_read(threads_.accountant(), message.transfer, follows_gap && !spans_lost_events(call));
+}
+
+std::vector<SilentPeer> RxMatcher::silent_peers(Time now) const {
+    constexpr Duration shortest_silence = std::chrono::seconds(1);
+    // Rx pings every few seconds for as long as it waits.
+    constexpr Duration longest_pause = std::chrono::seconds(15);
+    std::vector<SilentPeer> peers;
+    for (const RxConnection* connection : connections_.oldest_first()) {
+        const Duration silence = connection->last_activity - connection->unanswered_since;
+        if (connection->unanswered && silence >= shortest_silence &&
+            now - connection->last_activity < longest_pause)
+            peers.emplace_back(*connection->unanswered).silence = now - connection->unanswered_since;
+    }
+    return peers;
 }
 
 void RxMatcher::on_connection_packet(RxConnection& connection, const RxMessage& message) {
@@ -109,6 +131,7 @@ void RxMatcher::on_data(RxConnection& connection, RxChannel& channel, const RxMe
         call->call.object = data.volume;
     }
     const std::uint64_t bytes_before = call->incoming.bytes + call->outgoing.bytes;
+    if (is_inbound(message)) note_packet(*call, message, thread, follows_gap);
     is_inbound(message) ? read_data(call, message, *thread, follows_gap) : send_data(call, message, thread);
     if (call->incoming.bytes + call->outgoing.bytes > bytes_before) call->last_progress = message.time;
     if (!call->is_served() && call->incoming.is_complete()) end_answered(*call);
@@ -138,6 +161,7 @@ void RxMatcher::begin_call(RxConnection& connection, RxChannel& channel, const R
     channel.call_number = packet.call_number;
     channel.call = std::make_shared<RxCall>();
     RxCall& call = *channel.call;
+    call.connection = &connection;
     call.channel = &channel;
     const Role role = is_served(message) ? Role::server : Role::client;
     open(call, {0, role, transfer.pid, transfer.flow, data.procedure}, transfer, message.known_service);
@@ -146,7 +170,8 @@ void RxMatcher::begin_call(RxConnection& connection, RxChannel& channel, const R
     call.last_progress = call.call.start;
 
     const std::uint32_t furthest_start = is_inbound(message) && first_on_channel ? widest_first_window : 1;
-    if (!packet.from_client ||
+    // After its pings this is a resend, and the thread that makes it is Rx's timer, not the caller.
+    if (!packet.from_client || channel.pinged_call == packet.call_number ||
         (data.sequence > furthest_start && (first_on_channel || !is_inbound(message)))) {
         call.joined_at = data.sequence;
         call.call.arrival_seen = false;
@@ -168,10 +193,11 @@ void RxMatcher::read_data(const RxCallHandle& call, const RxMessage& message, Th
     const bool had_first_packet = call->incoming.has_first_packet();
     const Duration silence = arrival_of(transfer) - call->last_data_arrived.value_or(arrival_of(transfer));
     if (!call->incoming.is_complete() && silence >= notable_silence) call->long_silences += silence;
+    const bool has_lost = call->connection->has_lost_since(call->last_progress) && !spans_lost_events(*call);
+    const SerialGap earlier_gap = has_lost ? SerialGap::earlier : SerialGap::none;
     call->last_data_arrived = arrival_of(transfer);
-    call->last_peer_packet = message.time;
     call->incoming.on_data(std::get<RxData>(message.packet.body), message.packet.serial, arrival_of(transfer),
-                           follows_gap);
+                           follows_gap ? SerialGap::just_before : earlier_gap);
     if (call->is_served()) {
         if (call->incoming.is_complete() && !call->request_whole_at) call->request_whole_at = message.time;
         if (had_first_packet || !call->incoming.has_first_packet()) return;
@@ -184,7 +210,7 @@ void RxMatcher::read_data(const RxCallHandle& call, const RxMessage& message, Th
     if (!std::exchange(call->reply_begun, true)) {
         call->outgoing.on_implicit_ack(arrival_of(transfer));
         call->clock.advance(Phase::downstream, arrival_of(transfer));
-        call->clock.wait_for_read(threads_.accountant(), reader, message.time);
+        call->clock.wait_for_read(threads_.accountant(), reader, transfer);
     }
     call->clock.advance(Phase::receive, message.time);
 }
@@ -199,7 +225,7 @@ void RxMatcher::send_data(const RxCallHandle& call, const RxMessage& message, co
     call->last_data_entered = transfer.last_entered;
     call->last_data_returned = std::max(call->last_data_returned, transfer.last_returned);
     if (!call->is_served() && !call->reply_begun && !request_was_sent) call->clock.send_request(transfer);
-    if (call->is_served() && silence >= notable_silence) call->long_silences += silence;
+    call->note_silence(threads_.accountant(), silence, transfer.last_entered);
 }
 
 void RxMatcher::on_ack(RxConnection& connection, RxCall& call, const RxMessage& message) {
@@ -217,7 +243,10 @@ void RxMatcher::on_ack(RxConnection& connection, RxCall& call, const RxMessage& 
     if (ack.reason == RxAck::Reason::ping_response && connection.awaits_proof)
         release_held_calls(connection, message);
     call.outgoing.on_ack(ack, arrival_of(message.transfer));
-    if (call.is_served() && call.outgoing.is_consumed()) end_answered(call);
+    if (call.is_served() && call.outgoing.is_consumed()) return end_answered(call);
+    if (call.reply_begun && !call.target_owes_since && !call.outgoing.has_unacknowledged() &&
+        !call.outgoing.is_held_by_receiver() && !spans_lost_events(call))
+        call.target_owes_since = message.time;
 }
 
 void RxMatcher::pass_unseen_packets(RxCall& call, Time time) {
@@ -300,7 +329,7 @@ bool RxMatcher::is_in_flight(const OpenCall& open_call, Time /*now*/) const {
 
 Call RxMatcher::record_so_far(const Accountant& accountant, const OpenCall& call, Time now) const {
     RxCall copy = static_cast<const RxCall&>(call);
-    copy.leave_unfinished(workers_.settle_copy(accountant, copy, now), now);
+    copy.leave_unfinished(accountant, workers_.settle_copy(accountant, copy, now), now);
     copy.write_figures();
     return std::move(copy.call);
 }
@@ -329,7 +358,8 @@ void RxMatcher::cut_short(OpenCall& open_call, Cut cut, Time now) {
         ++results_.missed[Miss::uncertain_calls];
         return discard(call);
     }
-    call.leave_unfinished(call.is_served() ? workers_.settle(call, now) : call.state_by_packets(), now);
+    call.leave_unfinished(threads_.accountant(),
+                          call.is_served() ? workers_.settle(call, now) : call.state_by_packets(), now);
     if (cut != Cut::trace_ended) call.call.open_state.reset();
     report(call, cut == Cut::trace_ended ? Outcome::open : Outcome::unanswered);
 }

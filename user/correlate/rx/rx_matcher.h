@@ -19,11 +19,13 @@ class RxMatcher : public Matcher {
     [[nodiscard]] OpenCall* call_of(const RxMessage& message) const;
     /// The threads that are probably at work on an open call.
     [[nodiscard]] PresumedCalls presumed_calls(Time now) const;
+    [[nodiscard]] std::vector<SilentPeer> silent_peers(Time now) const;
     /// Takes that for certain, since no reply can come after the end of the trace.
     void assign_presumed_calls(Time end);
 
   private:
     RxConnection& connection_of(const RxMessage& message);
+    void note_packet(RxCall& call, const RxMessage& message, const ThreadHandle& thread, bool follows_gap);
     void on_connection_packet(RxConnection& connection, const RxMessage& message);
     void on_data(RxConnection& connection, RxChannel& channel, const RxMessage& message,
                  const ThreadHandle& thread, bool follows_gap);

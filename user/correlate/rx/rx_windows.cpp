@@ -156,14 +156,18 @@ bool RxSendWindow::has_unacknowledged() const {
                                [](const Packet& packet) { return packet.sent && !packet.received; });
 }
 
+bool RxSendWindow::is_held_by_receiver() const {
+    return !packets_.empty() && std::ranges::all_of(packets_, &Packet::received);
+}
+
 bool RxSendWindow::owes_resend() const {
     return std::ranges::any_of(packets_, &Packet::reported_missing);
 }
 
-void RxReceiveWindow::on_data(const RxData& data, std::uint32_t serial, Time arrived, bool follows_gap) {
+void RxReceiveWindow::on_data(const RxData& data, std::uint32_t serial, Time arrived, SerialGap gap) {
     std::uint32_t first_copies = 0;
     for (std::uint32_t part = 0; part < data.packets; ++part) {
-        if (add_packet(data.sequence + part, serial + part, arrived, follows_gap && part == 0))
+        if (add_packet(data.sequence + part, serial + part, arrived, part == 0 ? gap : SerialGap::none))
             ++first_copies;
     }
     if (first_copies == 0) return;
@@ -172,8 +176,7 @@ void RxReceiveWindow::on_data(const RxData& data, std::uint32_t serial, Time arr
 }
 
 // True if the packet is new.
-bool RxReceiveWindow::add_packet(std::uint32_t sequence, std::uint32_t serial, Time arrived,
-                                 bool follows_gap) {
+bool RxReceiveWindow::add_packet(std::uint32_t sequence, std::uint32_t serial, Time arrived, SerialGap gap) {
     const std::uint32_t index = sequence - base_;
     const bool known = comes_after(base_, sequence) || (index < present_.size() && present_[index]);
     if (!known && index >= widest_window) return false;
@@ -188,10 +191,11 @@ bool RxReceiveWindow::add_packet(std::uint32_t sequence, std::uint32_t serial, T
 
     const Duration silence = std::max(arrived - last_progress_.value_or(arrived), Duration{});
     const bool fills_hole = index < present_.size();
-    if (fills_hole ? comes_after(serial, serial_of_highest_) : follows_gap && silence >= shortest_timeout) {
-        ++resends;
-        stalled += silence;
-    }
+    const bool is_late = silence >= shortest_timeout;
+    const bool is_resend =
+        fills_hole ? comes_after(serial, serial_of_highest_) : gap == SerialGap::just_before && is_late;
+    if (is_resend) ++resends;
+    if (is_resend || (is_late && (gap != SerialGap::none || has_hole()))) stalled += silence;
     last_progress_ = arrived;
     if (!fills_hole) {
         present_.resize(index + 1);

@@ -43,7 +43,7 @@ class RxSendWindow {
     /// The peer has said that it lacks a packet, and that has not been sent again since.
     [[nodiscard]] bool owes_resend() const;
     /// The peer has every packet, but has yet to consume some.
-    [[nodiscard]] bool is_held_by_receiver() const { return !packets_.empty() && !has_unacknowledged(); }
+    [[nodiscard]] bool is_held_by_receiver() const;
 
   private:
     struct Packet {
@@ -84,6 +84,9 @@ class RxSendWindow {
     Duration retired_stalls_{};
 };
 
+/// Where the peer's serials have skipped since a call's previous DATA packet, so that a packet has been lost.
+enum class SerialGap : std::uint8_t { none, earlier, just_before };
+
 /// The packets that the target reads: which are resends, and how long it waited for those.
 class RxReceiveWindow {
   public:
@@ -93,20 +96,20 @@ class RxReceiveWindow {
     Duration stalled{};
 
     void join_at(std::uint32_t sequence) { base_ = sequence; }
-    /// `follows_gap` says that the peer's serials have skipped, so a packet of its has been lost.
-    void on_data(const RxData& data, std::uint32_t serial, Time arrived, bool follows_gap);
+    void on_data(const RxData& data, std::uint32_t serial, Time arrived, SerialGap gap);
     /// The target's own word for what it has. True if that includes packets that were not seen.
     bool on_own_ack(const RxAck& ack);
 
     [[nodiscard]] std::uint32_t highest_seen() const {
         return base_ + static_cast<std::uint32_t>(present_.size()) - 1;
     }
+    [[nodiscard]] bool has_hole() const { return !present_.empty(); }
     [[nodiscard]] bool has_first_packet() const { return base_ != 1; }
     [[nodiscard]] bool is_complete() const { return last_sequence_ && comes_after(base_, *last_sequence_); }
     [[nodiscard]] std::uint32_t next_needed() const { return base_; }
 
   private:
-    bool add_packet(std::uint32_t sequence, std::uint32_t serial, Time arrived, bool follows_gap);
+    bool add_packet(std::uint32_t sequence, std::uint32_t serial, Time arrived, SerialGap gap);
     void pass_complete_part();
 
     std::uint32_t base_ = 1;     ///< The first packet that is missing.

@@ -17,11 +17,14 @@ class LockBlame {
     [[nodiscard]] bool was_passed_over(const Pause& pause) const;
     /// `waker` ends this long wait. Sets its holder.
     void note_release(const Accountant& accountant, const Thread& waker, const FutexWake& wake, Pause& pause);
-    /// Null if the evidence names nobody.
-    [[nodiscard]] std::shared_ptr<const Holder> holder_of(const Accountant& accountant, const Pause& pause,
-                                                          Time until, int depth) const;
+    /// Sets the wait's holder, waker and leak, as far as the evidence goes.
+    void explain(const Accountant& accountant, const Pause& pause, Wait& wait, int depth) const;
 
   private:
+    void explain_by_owner(const Accountant& accountant, const Pause& pause, Wait& wait, int depth) const;
+    [[nodiscard]] Time held_since(const Pause& pause) const;
+    [[nodiscard]] const Thread* only_suspect(const Accountant& accountant, const Pause& pause) const;
+
     const ThreadTable& threads_;
     BoundedCache<std::pair<std::uint32_t, std::uint64_t>, LockHolds> holds_{7 *
                                                                             1024};  ///< By pid and address.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "correlate/threads/stack_shape.h"
 #include "correlate/wait.h"
 #include "events/tasks.h"
 
@@ -21,10 +22,15 @@ struct WaitPlace {
     std::uint64_t send_wakes = 0;
     bool is_timed = false;  ///< Rx's timer thread waits with a timeout, and its workers never do.
     bool is_in_lock_function = false;
+    bool is_lock_like = false;  ///< A worker has ended a wait here.
+    PlaceShape shape;
+    /// The back end that ends the waits here. Null if there is none, or if `has_back_end` and several do.
+    Label back_end;
+    bool has_back_end = false;
     Label caller;  ///< The program's innermost function, past the C and C++ libraries.
 
-    [[nodiscard]] bool is_idle() const { return idle_votes > work_votes; }
-    [[nodiscard]] bool is_work() const { return work_votes > idle_votes; }
+    [[nodiscard]] bool is_idle() const { return shape.is_in_rpc_library || idle_votes > work_votes; }
+    [[nodiscard]] bool is_work() const { return !shape.is_in_rpc_library && work_votes > idle_votes; }
 };
 
 /// A stretch of a thread's time, by phase, with the waits behind it.
@@ -32,6 +38,8 @@ struct Account {
     PhaseTimes phases;
     std::vector<Wait> waits;
     Duration reader_runnable{};  ///< See Call.
+    std::vector<Blocker> blockers;
+    StackRef running;
 };
 
 /// The wake that ended a wait, kept for checkpoints.
@@ -62,7 +70,12 @@ struct Pause {
     std::shared_ptr<const CallRef> awaited;  ///< A call of the thread's own that was unanswered meanwhile.
     std::shared_ptr<const Holder> holder;    ///< Set when a wake ends a long wait, or the trace ends.
     std::shared_ptr<const KeptWake> wake;
+    Label back_end;  ///< These two are as in Wait.
+    Label first_to_answer;
     Time owner_seen_at{};
+    Time owner_since{};      ///< When the lock first showed that owner.
+    Leak leak = Leak::none;  ///< Set when the trace ends.
+    bool by_worker = false;
     std::uint32_t waker_tid = 0;
     WakeCause woken_by = WakeCause::unknown;
     bool switch_missed = false;

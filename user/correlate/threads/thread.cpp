@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace rpcscope::correlate {
+namespace {
+
+constexpr std::size_t most_samples = 64;
+
+}  // namespace
 
 std::size_t Thread::first_pause_after(Time time) const {
     auto pause = pauses.end();
@@ -17,6 +22,59 @@ std::shared_ptr<const CallRef> Thread::await(const CallRef& call) {
     const std::size_t most_awaited = call.procedure.protocol == Protocol::rx ? 1024 : 16;
     if (awaited.size() >= most_awaited) return nullptr;
     return awaited.emplace_back(std::make_shared<const CallRef>(call));
+}
+
+const LongPause* Thread::long_pause_at(Time time) const {
+    const auto found = std::ranges::find_if(long_pauses_, [&](const LongPause& kept) {
+        return kept.pause.begin <= time && time < kept.pause.end;
+    });
+    return found == long_pauses_.end() ? nullptr : &*found;
+}
+
+// The older a pause is, the longer it must be to stay, since only calls that waited that long can ask for it.
+void Thread::keep(LongPause pause) {
+    constexpr std::size_t most = 12;
+    if (long_pauses_.size() < most) return long_pauses_.push_back(std::move(pause));
+    const Time now = pause.pause.end;
+    *std::ranges::min_element(long_pauses_, {}, [&](const LongPause& kept) {
+        return std::chrono::duration<double>(kept.pause.end - kept.pause.begin) / (now - kept.pause.begin);
+    }) = std::move(pause);
+}
+
+void Thread::keep(const ThreadSampled& sample) {
+    if (samples_.size() == most_samples) samples_.pop_front();
+    samples_.emplace_back(sample.time, sample.stack);
+}
+
+StackRef Thread::running_in(Time from, Time to, Duration cpu) const {
+    // Samples are fewer on a machine with many busy processors. Time that a hypervisor took has none.
+    constexpr int most_periods_per_sample = 8;
+    constexpr std::size_t always_enough = 8;
+    std::vector<StackRef> stacks;
+    for (const auto& [time, stack] : samples_) {
+        if (time >= from && time <= to) stacks.push_back(stack);
+    }
+    const bool is_covered =
+        stacks.size() >= always_enough || sample_period * most_periods_per_sample * std::ssize(stacks) >= cpu;
+    return is_covered ? common_frames(stacks) : nullptr;
+}
+
+StackRef Thread::running_at(Time instant) const {
+    constexpr std::size_t fewest_samples = 3;
+    constexpr std::size_t nearby_frames = 2;
+    constexpr Duration reach = 3 * sample_period;
+    // A long run has pushed its own first samples out.
+    if (samples_.size() == most_samples) instant = std::max(instant, samples_[0].first + reach);
+    std::vector<StackRef> stacks;
+    for (const auto& [time, stack] : samples_) {
+        if (stack && time >= instant - reach && time <= instant + reach) stacks.push_back(stack);
+    }
+    StackRef common = stacks.size() >= fewest_samples ? common_frames(stacks) : nullptr;
+    if (!common) return nullptr;
+    const auto is_near = [&](const StackRef& stack) {
+        return stack->frames.size() <= common->frames.size() + nearby_frames;
+    };
+    return 2 * std::ranges::count_if(stacks, is_near) > std::ssize(stacks) ? common : nullptr;
 }
 
 void Thread::seen_running(Time time) {
@@ -95,7 +153,7 @@ void Thread::serve(const CallRef* call, Time since) {
 // A background thread never replies, and its results must not push those of workers out of the ResultQueue.
 void Thread::bound_pending_work() {
     constexpr long most_users = 256;
-    if (pending_.use_count() <= most_users) return;
+    if (pending_.use_count() <= most_users || has_replied || was_woken_for_call) return;
     if (older_pending_) older_pending_->settled = true;
     older_pending_ = std::exchange(pending_, std::make_shared<Assignment>());
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/sliding_vector.h"
+#include "correlate/results.h"
 #include "correlate/threads/pause.h"
 
 namespace rpcscope::correlate {
@@ -15,16 +16,27 @@ struct MessageMark {
     Time time{};
 };
 
+/// Kept after `pauses` has moved on, to say what kept other calls waiting meanwhile.
+struct LongPause {
+    static constexpr Duration shortest = std::chrono::milliseconds(2);
+
+    Pause pause;
+    Work work;
+};
+
 /// One thread's recent past, and what it is known to be doing now.
 class Thread {
   public:
-    Thread(std::uint32_t pid, std::uint32_t tid, Time first_seen)
-        : ref{pid, tid, nullptr}, known_since_(first_seen), last_seen_(first_seen) {}
+    Thread(std::uint32_t pid, std::uint32_t tid, Time time)
+        : ref{pid, tid, nullptr}, first_seen(time), awake_since(time), known_since_(time), last_seen_(time) {}
 
     ThreadRef ref;
     bool has_read_call = false;
     bool has_replied = false;
     bool was_woken_for_call = false;  ///< By an Rx listener, so it is a worker even before its first reply.
+    bool has_entry = false;           ///< Its outermost function has been noted.
+    Time first_seen;
+    Time awake_since;  ///< The end of its latest long wait, or its latest message.
     Time last_reply_end{};
     /// What that send was for. It is placed at its entry, so samples taken inside it come after it.
     std::optional<CallRef> last_replied_to;
@@ -49,11 +61,24 @@ class Thread {
         return !pauses.empty() && pauses.back().is_open() ? &pauses.back() : nullptr;
     }
     [[nodiscard]] Pause* open_pause() { return const_cast<Pause*>(std::as_const(*this).open_pause()); }
+    /// True for one that has answered a call, or has been given one.
+    [[nodiscard]] bool is_worker(ThreadModel model) const {
+        const bool serves_what_it_reads = model != ThreadModel::hand_off && last_read == WakeCause::unknown;
+        return has_replied || was_woken_for_call || (has_read_call && serves_what_it_reads);
+    }
+    /// Null if none that has ended covers that time, or if it is forgotten.
+    [[nodiscard]] const LongPause* long_pause_at(Time time) const;
+    /// Where it ran between the two times. Null unless samples cover a good part of `cpu`.
+    [[nodiscard]] StackRef running_in(Time from, Time to, Duration cpu) const;
+    /// Where it ran about then. Null unless it stayed within one function and that function's near callees.
+    [[nodiscard]] StackRef running_at(Time instant) const;
     /// The index of the first pause that ends after `time`.
     [[nodiscard]] std::size_t first_pause_after(Time time) const;
 
     std::shared_ptr<const CallRef> await(const CallRef& call);
 
+    void keep(LongPause pause);
+    void keep(const ThreadSampled& sample);
     void seen_running(Time time);
     Pause& begin_pause(Pause::Kind kind, Time time);
     /// Null if the pause's beginning was not seen.
@@ -79,6 +104,8 @@ class Thread {
   private:
     void bound_pending_work();
 
+    std::vector<LongPause> long_pauses_;
+    SlidingVector<std::pair<Time, StackRef>> samples_;
     Time known_since_;
     Time last_seen_;
     Time last_unknown_end_{};

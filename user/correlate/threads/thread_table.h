@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "correlate/results.h"
@@ -21,6 +22,17 @@ class ThreadTable {
     [[nodiscard]] ThreadHandle find(std::uint32_t tid) const;
     /// By thread id, so that every run sees them in the same order.
     [[nodiscard]] std::vector<Thread*> in_order() const;
+    /// In no fixed order.
+    template <typename Visit>
+    void for_each_of(std::uint32_t pid, Visit visit) const {
+        for (const auto& [tid, thread] : threads_) {
+            if (thread->ref.pid == pid) visit(std::as_const(*thread));
+        }
+    }
+    [[nodiscard]] std::size_t size() const { return threads_.size(); }
+    [[nodiscard]] bool is_worker(const Thread& thread) const {
+        return thread.has_replied || thread.is_worker(model_of(thread.ref.pid));
+    }
     void remove(std::uint32_t tid) { threads_.erase(tid); }
 
     /// False if the table was full, so that this or an exited process is not listed.

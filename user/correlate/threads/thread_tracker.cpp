@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "correlate/threads/blockers.h"
+
 namespace rpcscope::correlate {
 namespace {
 
@@ -14,10 +16,18 @@ void note_waker(Pause& pause, const Thread& waker, Time woken) {
         pause.awaited = waker.last_answer;
     } else if (waker.has_replied || waker.was_woken_for_call) {
         pause.woken_by = WakeCause::worker;
+        pause.place->is_lock_like = true;
     }
 }
 
 }  // namespace
+
+void ThreadTracker::on(const SocketSnapshot& event) {
+    for (const SocketState* socket : inboxes_.note_snapshot(event)) {
+        rules_.note_served(socket->flow.socket);
+        rules_.note_listener(socket->pid);
+    }
+}
 
 void ThreadTracker::on(const ProcessNamed& event) {
     if (!table_.add_process(event.pid, event.name)) ++results_.missed[Miss::table_overflows];
@@ -51,19 +61,39 @@ void ThreadTracker::on(const ThreadBlocked& event) {
     Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
     Pause& pause = begin_pause(thread, Pause::Kind::blocked, event.time);
     pause.cause = event;
-    pause.owner_seen_at = event.time;
+    pause.owner_seen_at = pause.owner_since = event.time;
     pause.place = &rules_.place_of(event);
+    pause.by_worker = table_.is_worker(thread);
+    if (const std::uint64_t entry = pause.place->shape.entry;
+        entry != 0 && !std::exchange(thread.has_entry, true))
+        rules_.note_entry(event, entry);
     if (!thread.awaited.empty()) pause.awaited = thread.awaited.front();
 }
 
 void ThreadTracker::on(const ThreadResumed& event) {
     Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
     Pause* pause = thread.end_pause(event);
-    if (pause == nullptr || pause->kind != Pause::Kind::blocked) return;
-    if (pause->cause.kind == WaitKind::condition && !pause->place->is_idle()) {
-        if (const ThreadHandle waker = table_.find(event.waker_tid)) note_waker(*pause, *waker, pause->woken);
+    if (pause == nullptr) return;
+    if (pause->kind == Pause::Kind::blocked) end_wait(thread, *pause, event);
+    if (pause->end - pause->begin < LongPause::shortest) return;
+    if (pause->kind != Pause::Kind::preempted && pause->woken - pause->begin >= LongPause::shortest)
+        thread.awake_since = pause->end;
+    thread.keep({*pause, rules_.is_idle(*pause) ? Work() : accountant().work_of(thread, pause->end)});
+}
+
+void ThreadTracker::end_wait(Thread& thread, Pause& pause, const ThreadResumed& event) {
+    if (pause.cause.kind == WaitKind::condition && !pause.place->is_idle()) {
+        if (const ThreadHandle waker = table_.find(event.waker_tid)) note_waker(pause, *waker, pause.woken);
     }
-    if (rules_.is_known_lock(*pause)) report_lock_wait(thread, *pause, event.time);
+    if (pause.could_be_idle()) rules_.note_back_end(pause, event);
+    if (rules_.is_known_lock(pause)) report_lock_wait(thread, pause, event.time);
+    // Its call was read before the trace, so no call's record will hold this wait.
+    if (pause.cause.before_trace && rules_.is_in_handler(pause)) {
+        const Wait wait = accountant().wait_of(pause, rules_.phase_of(pause).value_or(Phase::wait),
+                                               pause.begin, pause.woken);
+        results_.send(BlockedThread{
+            .thread = thread.ref, .wait = wait, .began_before_trace = true, .is_working = true});
+    }
 }
 
 void ThreadTracker::on(const FutexWake& event) {
@@ -90,6 +120,7 @@ void ThreadTracker::on(const FutexWake& event) {
 
 void ThreadTracker::on(const ThreadSampled& event) {
     Thread& thread = *table_.running(event.pid, event.tid, event.time);
+    thread.keep(event);
     if (event.time <= thread.last_reply_end)
         return results_.send(CpuSample{thread.ref, event.stack, thread.last_replied_to}, Work());
     results_.send(CpuSample{thread.ref, event.stack}, accountant().work_of(thread, event.time));
@@ -99,7 +130,9 @@ void ThreadTracker::on(const LockOwnerSeen& event) {
     const ThreadHandle waiter = table_.find(event.tid);
     Pause* pause = waiter ? waiter->open_pause() : nullptr;
     if (pause == nullptr || !pause->is_plain_lock() || pause->cause.address != event.address) return;
-    pause->cause.owner_tid = event.owner_tid;
+    if (std::exchange(pause->cause.owner_tid, event.owner_tid) != event.owner_tid)
+        pause->owner_since = event.time;
+    pause->cause.owner_exited = event.owner_exited;
     pause->owner_seen_at = event.time;
 }
 
@@ -151,11 +184,25 @@ void ThreadTracker::report_lock_wait(const Thread& thread, Pause& pause, Time no
     const Time end = std::max(pause.begin, std::min(now, pause.woken));
     results_.send({.waiter = thread.ref,
                    .wait = accountant().wait_of(pause, Phase::lock, pause.begin, end),
-                   .still_waiting = pause.is_open()},
+                   .still_waiting = pause.is_open(),
+                   .by_worker = pause.by_worker},
                   accountant().work_of(thread, end));
 }
 
+void ThreadTracker::add_unseen_work(const Accountant& accountant, Time now, TraceFacts& facts) const {
+    for (const auto& [socket, span] : inboxes_.neglected()) {
+        UnreadInput& input = facts.unread_input.emplace_back(UnreadInput{socket, span.length()});
+        blockers::explain_unread(accountant, {socket.pid, Phase::socket_queue, span}, socket.flow.socket,
+                                 nullptr, input.blockers);
+    }
+    for (const Thread* thread : table_.in_order()) {
+        if (auto running = accountant.describe_if_running(*thread, now))
+            facts.running_threads.push_back(std::move(*running));
+    }
+}
+
 void ThreadTracker::add_blocked_threads(const Accountant& accountant, Snapshot& snapshot) const {
+    add_unseen_work(accountant, snapshot.now, snapshot.facts);
     for (const Thread* thread : table_.in_order()) {
         std::optional<BlockedThread> blocked = accountant.describe_if_blocked(*thread, snapshot.now);
         if (!blocked) continue;
@@ -166,12 +213,14 @@ void ThreadTracker::add_blocked_threads(const Accountant& accountant, Snapshot& 
 }
 
 void ThreadTracker::finish(Time end, TraceFacts& facts) {
+    add_unseen_work(accountant(), end, facts);
     for (Thread* thread : table_.in_order()) {
         std::optional<BlockedThread> blocked = accountant().describe_if_blocked(*thread, end);
         if (!blocked) continue;
         Pause& pause = *thread->open_pause();
         // Kept for the call's own record, by when the holder's call may have been ended.
         pause.holder = blocked->wait.holder;
+        pause.leak = blocked->wait.leak;
         if (blocked->wait.lock) report_lock_wait(*thread, pause, end);
         facts.blocked_threads.push_back(std::move(*blocked));
     }

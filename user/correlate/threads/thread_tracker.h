@@ -12,6 +12,8 @@ class ThreadTracker {
     explicit ThreadTracker(ResultQueue& results) : results_(results), rules_(results.missed) {}
 
     void on(const TraceStarted& event) { context_.min_wait = event.min_wait; }
+    void on(const Tick& event) { context_.now = event.time; }
+    void on(const SocketSnapshot& event);
     void on(const ProcessNamed& event);
     void on(const ProcessExited& event);
     void on(const ThreadNamed& event);
@@ -24,11 +26,14 @@ class ThreadTracker {
     /// The thread has read part of a call from this socket.
     void note_served(const Transfer& transfer);
 
+    Inboxes& inboxes() { return inboxes_; }
     ThreadTable& table() { return table_; }
     [[nodiscard]] const ThreadTable& table() const { return table_; }
     [[nodiscard]] const WaitRules& rules() const { return rules_; }
-    [[nodiscard]] Accountant accountant(const PresumedCalls* presumed = nullptr) const {
-        return {context_, presumed};
+    [[nodiscard]] Accountant accountant() const { return {context_, nullptr, censuses_}; }
+    /// For a snapshot, which must leave no trace in what later calls are told.
+    [[nodiscard]] Accountant accountant(const PresumedCalls& presumed, Censuses& censuses) const {
+        return {context_, &presumed, censuses};
     }
     /// False for a capture.
     [[nodiscard]] bool are_visible() const { return !results_.is_on_wire(); }
@@ -44,13 +49,18 @@ class ThreadTracker {
   private:
     Pause& begin_pause(Thread& thread, Pause::Kind kind, Time time);
     void bound_history(Thread& thread);
+    void end_wait(Thread& thread, Pause& pause, const ThreadResumed& event);
+    /// The unread input and the running workers, which stand in for calls that were never seen.
+    void add_unseen_work(const Accountant& accountant, Time now, TraceFacts& facts) const;
     void report_lock_wait(const Thread& thread, Pause& pause, Time now);
 
     ResultQueue& results_;
     ThreadTable table_;
     WaitRules rules_;
     LockBlame blame_{table_};
-    Accountant::Context context_{table_, rules_, blame_, {}, results_.numbering().part};
+    Inboxes inboxes_;
+    mutable Censuses censuses_{256};
+    Accountant::Context context_{table_, rules_, blame_, inboxes_, {}, results_.numbering().part};
 };
 
 }  // namespace rpcscope::correlate

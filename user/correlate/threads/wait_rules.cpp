@@ -1,7 +1,6 @@
 #include "correlate/threads/wait_rules.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <string_view>
 
@@ -10,19 +9,9 @@ namespace {
 
 constexpr std::size_t most_places = 32 * 1024;
 
-bool is_library_frame(const Frame& frame) {
-    const std::string_view path = frame.module ? frame.module->path : std::string_view();
-    const std::string_view file = path.substr(path.find_last_of('/') + 1);
-    const auto in_library = [&](std::string_view prefix) { return file.starts_with(prefix); };
-    const auto named = [&](std::string_view prefix) { return frame.name.starts_with(prefix); };
-    return std::ranges::any_of(std::array{"libc.so", "libc-", "libpthread", "libstdc++"}, in_library) ||
-           std::ranges::any_of(std::array{"std::", "__gthread", "pthread_", "__lll_", "__futex"}, named);
-}
-
 Label caller_of(const StackRef& stack) {
-    if (!stack) return nullptr;
-    const auto caller = std::find_if_not(stack->frames.rbegin(), stack->frames.rend(), is_library_frame);
-    return caller == stack->frames.rend() ? nullptr : std::make_shared<const std::string>(caller->name);
+    const Frame* caller = stack ? innermost_own_frame(*stack) : nullptr;
+    return caller == nullptr ? nullptr : std::make_shared<const std::string>(caller->name);
 }
 
 bool has_timeout(const StackRef& stack) {
@@ -41,6 +30,11 @@ bool is_lock_function_name(std::string name) {
     return false;
 }
 
+// A logger or a timer between jobs. Whoever wakes it is giving it work, and held nothing that it wanted.
+bool is_idle_helper(const Pause& pause) {
+    return !pause.by_worker && pause.place->shape.is_shallow && pause.place->work_votes == 0;
+}
+
 }  // namespace
 
 WaitPlace& WaitRules::place_of(const ThreadBlocked& blocked) {
@@ -56,20 +50,82 @@ WaitPlace& WaitRules::place_of(const ThreadBlocked& blocked) {
     return place = {.pid = blocked.pid,
                     .is_timed = has_timeout(blocked.stack),
                     .is_in_lock_function = caller && is_lock_function_name(*caller),
+                    .shape = shape_of(blocked.stack),
                     .caller = caller};
 }
 
+void WaitRules::note_entry(const ThreadBlocked& blocked, std::uint64_t entry) {
+    Entry& known = entries_.touch({blocked.pid, entry});
+    known.is_shared = known.is_shared || (known.tid != 0 && known.tid != blocked.tid);
+    known.tid = blocked.tid;
+}
+
+void WaitRules::note_back_end(Pause& pause, const ThreadResumed& resumed) {
+    constexpr Duration shortest_silence = std::chrono::milliseconds(50);
+    const Time read_at = resumed.back_end_read_at.value_or(Time{});
+    if (!resumed.back_end || read_at < pause.begin || pause.woken_by != WakeCause::unknown) return;
+    pause.back_end = resumed.back_end;
+    WaitPlace& place = *pause.place;
+    if (!std::exchange(place.has_back_end, true)) place.back_end = pause.back_end;
+    if (place.back_end && *place.back_end != *pause.back_end) place.back_end = nullptr;
+
+    // Ceph's MDS keeps its journal on the OSDs, so it falls silent with one, and answers just after it.
+    const Duration silence = read_at - pause.begin;
+    if (silence < shortest_silence || !pause.by_worker) return;
+    const bool follows = recovery_.back_end && read_at >= recovery_.at &&
+                         read_at - recovery_.at <= silence / 10 &&
+                         recovery_.silent_since <= pause.begin + silence / 2;
+    if (!follows) {
+        recovery_ = {pause.back_end, pause.begin, read_at};
+    } else if (*recovery_.back_end != *pause.back_end) {
+        pause.first_to_answer = recovery_.back_end;
+    }
+}
+
 void WaitRules::forget_process(std::uint32_t pid) {
+    listeners_.erase(pid);
     absl::erase_if(places_, [&](const auto& entry) {
         if (entry.second->pid == pid) unused_.push_back(entry.second);
         return entry.second->pid == pid;
     });
 }
 
+bool WaitRules::is_in_pool(const Pause& pause) const {
+    const Entry* entry = entries_.find({pause.cause.pid, pause.place->shape.entry});
+    return entry != nullptr && entry->is_shared;
+}
+
+bool WaitRules::is_in_handler(const Pause& pause) const {
+    if (pause.kind != Pause::Kind::blocked || is_idle(pause)) return false;
+    const PlaceShape& shape = pause.place->shape;
+    if (shape.is_under_rpc_library) return true;
+    // Interpreters idle deep in their own frames, on a semaphore or in an event loop.
+    const WaitKind kind = pause.cause.kind;
+    const bool may_be_idle = kind == WaitKind::other_futex ||
+                             (kind == WaitKind::poll && pause.cause.target.kind == WaitTarget::Kind::none);
+    return shape.is_deep && !may_be_idle && listeners_.contains(pause.cause.pid) && is_in_pool(pause);
+}
+
+bool WaitRules::is_in_handler(std::uint32_t pid, const PlaceShape& shape) const {
+    return listeners_.contains(pid) &&
+           (shape.is_under_rpc_library || (shape.is_deep && entries_.find({pid, shape.entry}) != nullptr));
+}
+
+bool WaitRules::looks_idle(const Pause& pause) const {
+    if (!pause.could_be_idle()) return false;
+    const WaitKind kind = pause.cause.kind;
+    const bool waits_for_event =
+        kind == WaitKind::condition || kind == WaitKind::other_futex ||
+        (kind == WaitKind::poll && pause.cause.target.kind == WaitTarget::Kind::none);
+    return is_idle(pause) ||
+           (waits_for_event && pause.place->shape.is_shallow && pause.place->work_votes == 0);
+}
+
 bool WaitRules::is_known_lock(const Pause& pause) const {
     if (pause.is_plain_lock()) return true;
     return pause.kind == Pause::Kind::blocked && pause.cause.kind == WaitKind::condition &&
-           !pause.place->is_idle() && pause.woken_by <= WakeCause::worker &&
+           !pause.place->is_idle() && !is_idle_helper(pause) && !pause.back_end &&
+           pause.woken_by <= WakeCause::worker &&
            (pause.place->is_in_lock_function ||
             (pause.place->work_votes > 0 &&
              condition_locks_.find({pause.cause.pid, pause.cause.address}) != nullptr));
@@ -86,16 +142,18 @@ std::optional<Phase> WaitRules::phase_of(const Pause& pause) const {
     }
     if (kind == WaitKind::condition) return phase_of_condition(pause);
     const bool may_await = kind == WaitKind::poll || kind == WaitKind::other_futex;
-    return pause.awaited && may_await ? Phase::downstream : Phase::wait;
+    return (pause.awaited || pause.back_end) && may_await ? Phase::downstream : Phase::wait;
 }
 
 Phase WaitRules::phase_of_condition(const Pause& pause) const {
-    if (pause.woken_by == WakeCause::own_call) return Phase::downstream;
+    if (pause.woken_by == WakeCause::own_call || pause.back_end) return Phase::downstream;
     // A proxy's receiving thread can be one of its workers, so an open call of its own comes first.
     if (pause.awaited &&
         (pause.woken_by != WakeCause::worker || pause.awaited->procedure.protocol != Protocol::rx)) {
         return Phase::downstream;
     }
+    if (is_idle_helper(pause)) return Phase::wait;
+    if (pause.woken_by == WakeCause::unknown && pause.place->has_back_end) return Phase::downstream;
     if (pause.woken_by == WakeCause::worker || is_known_lock(pause)) return Phase::lock;
     // By the place, which also covers a wait that timed out or has not ended.
     const WaitPlace& place = *pause.place;

@@ -64,6 +64,8 @@ Fields finding_fields(const report::Finding& finding, const ShownCalls& shown) {
     if (!links.empty()) links.back().emplace_back("is_last", true);
     return {{"id", finding.id},
             {"summary", finding.summary, max_sentence_width},
+            {"is_effect", finding.caused_by.has_value()},
+            {"advice", finding.advice, max_sentence_width},
             {"has_links", !links.empty()},
             {"links", links}};
 }

@@ -19,6 +19,9 @@ void add_wait(JsonWriter& json, const report::WaitRecord& wait) {
     json.add_if("lock", wait.lock);
     json.add("stack", wait.stack);
     json.add_if("awaited", wait.awaited);
+    json.add_if("back_end", wait.back_end);
+    if (wait.target.name) json.add(wait.target.device ? "mount_point" : "socket_peer", *wait.target.name);
+    if (wait.target.device) json.add("device", *wait.target.device);
     json.add_if("holder", wait.holder);
 }
 

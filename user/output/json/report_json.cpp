@@ -158,6 +158,13 @@ void add_members(JsonWriter& json, const report::ConcurrencyRow& row) {
     json.add("phases_ns", row.phases);
 }
 
+void add_members(JsonWriter& json, const report::SessionRow& row) {
+    json.add("peer", row.client);
+    json.add("slots", row.slots);
+    json.add("calls", row.calls);
+    json.add("full_ns", row.full);
+}
+
 void add_members(JsonWriter& json, const report::ProfileRow& row) {
     const report::ProcedureName name = row.procedure.value_or(report::ProcedureName{});
     json.add("program", only_if(row.procedure.has_value(), name.program));
@@ -173,15 +180,24 @@ void add_members(JsonWriter& json, const report::Profile& profile) {
     json.add("stacks", profile.stacks);
 }
 
+void add_members(JsonWriter& json, const report::ChainLink& link) {
+    json.add("kind", link.kind);
+    json.add("name", link.name);
+    json.add("time_ns", link.time);
+}
+
 void add_members(JsonWriter& json, const report::Finding& finding) {
     json.add("id", finding.id);
     json.add("summary", finding.summary);
+    json.add_if("caused_by", finding.caused_by);
+    if (!finding.advice.empty()) json.add("advice", finding.advice);
     json.add("evidence", [&] {
         json.add("time_ns", finding.time);
         if (finding.calls != 0) json.add("calls", finding.calls);
         if (!finding.examples.empty()) json.add("examples", finding.examples);
         if (!finding.peers.empty()) json.add("peers", finding.peers);
         if (!finding.locks.empty()) json.add("locks", finding.locks);
+        if (!finding.chain.empty()) json.add("chain", finding.chain);
     });
 }
 
@@ -198,6 +214,7 @@ void add_members(JsonWriter& json, const SocketState& socket) {
     json.add("unread_bytes", socket.unread_bytes);
     json.add("unsent_bytes", socket.unsent_bytes);
     json.add("drops", socket.drops);
+    if (socket.buffer_bytes != 0) json.add("buffer_bytes", socket.buffer_bytes);
 }
 
 void add_members(JsonWriter& json, const SocketUndecoded& socket) {
@@ -231,6 +248,7 @@ std::string report_json(const report::Report& report) {
         json.add("procedures", report.procedures);
         json.add("peers", report.peers);
         json.add("objects", report.objects);
+        json.add("sessions", report.sessions);
         json.add("locks", report.locks);
         json.add("resends", report.resends);
         json.add("concurrency", report.concurrency);

@@ -123,14 +123,27 @@ void add_loss_warning(TextPage& page, const report::Report& report) {
     page.warning(text);
 }
 
+std::vector<std::string> finding_labels(const report::Report& report) {
+    std::vector<std::string> labels;
+    std::size_t width = 0;
+    for (const report::Finding& finding : report.findings)
+        width = std::max(width, labels.emplace_back((finding.caused_by ? "  " : "") + finding.id).size());
+    for (std::string& label : labels) label.resize(width, ' ');
+    return labels;
+}
+
 void add_findings(TextPage& page, const report::Report& report) {
     if (report.findings.empty()) return;
-    std::size_t width = 0;
-    for (const report::Finding& finding : report.findings) width = std::max(width, finding.id.size());
+    const std::vector<std::string> labels = finding_labels(report);
     page.gap();
     page.heading("FINDINGS");
-    for (const report::Finding& finding : report.findings) {
-        page.paragraph(finding.summary, fmt::format("{:<{}}  ", finding.id, width));
+    for (std::size_t index = 0; index < labels.size(); ++index) {
+        const report::Finding& finding = report.findings[index];
+        page.paragraph(finding.summary, labels[index] + "  ");
+        const bool ends_family = index + 1 == labels.size() || !report.findings[index + 1].caused_by;
+        const std::string& advice = report.findings[finding.caused_by.value_or(index)].advice;
+        if (ends_family && !advice.empty())
+            page.paragraph(advice, fmt::format("{:<{}}  ", "  advice", labels[index].size()));
     }
 }
 

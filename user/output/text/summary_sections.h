@@ -11,6 +11,8 @@ namespace rpcscope::output::summary {
 
 void add_filters(TextPage& page, const report::Report& report);
 void add_loss_warning(TextPage& page, const report::Report& report);
+/// The ids, all of one width, with each effect's indented under its root's.
+std::vector<std::string> finding_labels(const report::Report& report);
 void add_findings(TextPage& page, const report::Report& report);
 void add_undecoded_sockets(TextPage& page, const report::Report& report);
 void add_resends(TextPage& page, const report::Report& report);

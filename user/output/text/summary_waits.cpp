@@ -100,7 +100,12 @@ std::vector<std::string> notes_on(const report::LockRow& row) {
     }
     if (!row.holders.empty()) {
         const report::LockSite& top = row.holders.front();
-        if (top.thread) notes.push_back(holder_note(top.call, *top.thread, top.stack));
+        if (top.procedure && !top.call && top.thread) {
+            notes.push_back(fmt::format("Held by {} in {}", report::findings::plural_of(*top.procedure),
+                                        frames_text(top.stack)));
+        } else if (top.thread) {
+            notes.push_back(holder_note(top.call, *top.thread, top.stack));
+        }
     }
     return notes;
 }
@@ -108,6 +113,7 @@ std::vector<std::string> notes_on(const report::LockRow& row) {
 std::string state_text(const report::WaitRecord& wait) {
     if (wait.lock) return fmt::format("{} {}", name_of(wait.lock->kind), wait.lock->name);
     if (wait.awaited) return fmt::format("{} to {}", wait.awaited->name.action(), wait.awaited->peer);
+    if (wait.back_end) return "downstream to " + *wait.back_end;
     if (wait.system_call) return fmt::format("{} in {}", name_of(wait.phase), *wait.system_call);
     return std::string(name_of(wait.phase));
 }

@@ -1,5 +1,6 @@
 #include "protocol/oncrpc/nfs4_compound.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "protocol/oncrpc/fnv_hash.h"
@@ -44,6 +45,15 @@ class HandleTracker {
     XdrReader::Bytes saved_;
 };
 
+/// A SEQUENCE's arguments and its result begin alike.
+std::optional<SlotUse> read_slot_use(XdrReader& reader) {
+    FnvHash session;
+    session.add(reader.fixed(session_id_size));
+    reader.u32();  // sequence id
+    const SlotUse use{static_cast<std::uint32_t>(session.value()), reader.u32(), reader.u32()};
+    return reader.ok() ? std::optional(use) : std::nullopt;
+}
+
 /// Takes a COMPOUND's operations in order, up to the one that settles what it is for.
 class CompoundSummary {
   public:
@@ -73,10 +83,13 @@ class CompoundSummary {
         call.file_handle_hash = hash_file_handle(main_handle_);
         // The low bit keeps a real fingerprint from being 0, which means none.
         if (has_slot_) call.slot_fingerprint = fingerprint_.value() | 1U;
+        call.slot_use = slot_use_;
     }
 
   private:
     void add_slot(XdrReader arguments) {
+        XdrReader sequence = arguments;
+        slot_use_ = read_slot_use(sequence);
         // The sequence id and slot id follow the session. The next two fields may differ in a retry.
         fingerprint_.add(arguments.fixed(session_id_size + 2 * XdrReader::word_size));
         has_slot_ = arguments.ok();
@@ -90,6 +103,7 @@ class CompoundSummary {
     HandleTracker handles_;
     FnvHash fingerprint_;
     bool has_slot_ = false;
+    std::optional<SlotUse> slot_use_;
 };
 
 void append(OperationList& list, std::uint16_t operation) {
@@ -129,6 +143,15 @@ bool failed_at_sequence(XdrReader results, Form form) {
     const std::uint32_t operation = results.u32();
     const std::uint32_t status = results.u32();
     return operation == sequence_operation(form) && status != 0;
+}
+
+std::uint32_t granted_slots(XdrReader results, Form form) {
+    results.opaque();  // tag
+    if (results.u32() == 0 || results.u32() != sequence_operation(form) || results.u32() != 0) return 0;
+    const std::optional<SlotUse> granted = read_slot_use(results);
+    // A client keeps to the target too, which a server lowers before it takes slots away.
+    const std::uint32_t target = results.u32();
+    return granted && results.ok() ? std::min(granted->highest_in_use, target) + 1 : 0;
 }
 
 }  // namespace rpcscope::protocol::nfs4

@@ -13,4 +13,7 @@ void decode_compound_call(XdrReader arguments, RpcCallHeader& call);
 /// the COMPOUND's status.
 bool failed_at_sequence(XdrReader results, Procedure::Form form);
 
+/// How many slots the SEQUENCE that begins these results allows; 0 if none succeeded.
+std::uint32_t granted_slots(XdrReader results, Procedure::Form form);
+
 }  // namespace rpcscope::protocol::nfs4

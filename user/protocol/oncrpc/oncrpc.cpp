@@ -118,9 +118,10 @@ void read_results(XdrReader reader, const ReplyContext& context, RpcReplyHeader&
     XdrReader results = unwrap_body(reader, context.protection);
     if (known.result() == Result::cookie_then_status) results.opaque();
     reply.status = read_status(results, known.program->statuses);
-    if (known.result() == Result::compound && reply.status.code != 0) {
-        reply.sequence_failed = nfs4::failed_at_sequence(results, context.procedure.form);
-    }
+    if (known.result() != Result::compound) return;
+    reply.sequence_failed =
+        reply.status.code != 0 && nfs4::failed_at_sequence(results, context.procedure.form);
+    reply.slots = nfs4::granted_slots(results, context.procedure.form);
 }
 
 }  // namespace

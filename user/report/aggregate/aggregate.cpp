@@ -50,6 +50,20 @@ void add_final_state(Report& report, const correlate::TraceFacts& facts, Describ
     report.sockets = facts.sockets;
 }
 
+bool is_hung(const correlate::BlockedThread& thread, bool has_unread_input, bool has_answered) {
+    const correlate::Wait& wait = thread.wait;
+    const bool is_long = wait.duration >= stuck_after;
+    // A worker that waits for its peer is judged through its call, whose packets say who owes what.
+    if (wait.phase == correlate::Phase::send || wait.phase == correlate::Phase::receive) return false;
+    if (thread.is_working && is_long) return true;
+    if (!thread.is_working && wait.phase != correlate::Phase::lock && wait.phase != correlate::Phase::io)
+        return false;
+    if (has_unread_input) return is_long || (thread.began_before_trace && !has_answered);
+    // With nothing waiting to be read, a condition variable may only be where the thread rests.
+    return is_long && thread.began_before_trace &&
+           !(wait.lock && wait.lock->kind == correlate::LockKind::condition);
+}
+
 }  // namespace
 
 void Aggregate::on_call(const correlate::Call& call) {
@@ -70,8 +84,11 @@ void Aggregate::add_whole_call(const correlate::Call& call) {
     if (call.id.role == role_) {
         objects_.add(call);
         concurrency_.add(call);
-        delays_.add(call);
+        sessions_.add(call);
+        conditions_.add(call);
     }
+    // A call of the other role is told of through the call that it was made for, if that is known.
+    if (call.id.role == role_ || (is_stuck(call) && call.parent.call() == nullptr)) delays_.add(call);
     locks_.add_delays_of(call);
     if (call.outcome == correlate::Outcome::open) {
         in_flight_.offer(call);
@@ -83,11 +100,11 @@ void Aggregate::add_whole_call(const correlate::Call& call) {
 /// The first role seen is covered, until a call is served.
 void Aggregate::choose_role(correlate::Role seen) {
     if (role_ == seen || (role_ && seen != correlate::Role::server)) return;
-    role_ = seen;
+    if (std::exchange(role_, seen)) delays_ = DelayTable();
     peers_.forget_calls();
     objects_ = ObjectTable();
+    sessions_ = SessionTable();
     concurrency_ = ConcurrencyTable();
-    delays_ = DelayTable();
 }
 
 void Aggregate::on_retransmission(const correlate::Retransmission& retransmission) {
@@ -104,6 +121,14 @@ void Aggregate::on_retransmission(const correlate::Retransmission& retransmissio
             count_transport(retransmission.flow, {.rx_received = 1, .rx_spurious = 1});
             break;
     }
+}
+
+void Aggregate::on_notice(const correlate::Notice& notice) {
+    if (const auto* quota = std::get_if<CpuThrottled>(&notice)) conditions_.add(*quota);
+    // These belong to no procedure, and some to no peer, so no filter can let them through.
+    if (filter_.filters().selects_calls()) return;
+    if (const auto* dropped = std::get_if<ConnectionsDropped>(&notice)) conditions_.add(*dropped);
+    if (const auto* thread = std::get_if<correlate::BlockedThread>(&notice)) delays_.add(*thread);
 }
 
 void Aggregate::on_sample(const correlate::CpuSample& sample) {
@@ -126,9 +151,11 @@ void Aggregate::merge(const Aggregate& other) {
     profile_.merge(other.profile_);
     slowest_.merge(other.slowest_);
     in_flight_.merge(other.in_flight_);
-    if (other.role_ != role_) return;
+    conditions_.merge(other.conditions_);
+    if (other.role_ && other.role_ != role_) return;
     objects_.merge(other.objects_);
     concurrency_.merge(other.concurrency_);
+    sessions_.merge(other.sessions_);
     delays_.merge(other.delays_);
 }
 
@@ -137,8 +164,25 @@ std::uint64_t Aggregate::overflows() const {
     for (const ProcedureTable::Entry& entry : procedures_.entries())
         statuses += entry.totals.tally.overflows();
     return statuses + procedures_.overflows() + peers_.overflows() + objects_.overflows() +
-           locks_.overflows() + concurrency_.overflows() + delays_.overflows() + profile_.overflows() +
+           sessions_.overflows() + locks_.overflows() + concurrency_.overflows() + delays_.overflows() +
            in_flight_.left_out();
+}
+
+// The calls of a server that hung before the trace, or before it read them, are never seen.
+DelayTable Aggregate::delays_with_final_state(const Report& report,
+                                              const correlate::TraceFacts& facts) const {
+    DelayTable delays = delays_;
+    const bool has_unread_input = std::ranges::any_of(facts.sockets, [](const SocketState& socket) {
+        return !socket.listening && socket.unread_bytes != 0;
+    });
+    for (const correlate::BlockedThread& thread : facts.blocked_threads) {
+        if (!thread.call && is_hung(thread, has_unread_input, report.totals.latency.count() != 0))
+            delays.add(thread);
+    }
+    for (const correlate::BlockedThread& thread : facts.running_threads) delays.add(thread);
+    if (filter_.filters().selects_calls()) return delays;
+    for (const correlate::UnreadInput& input : facts.unread_input) delays.add(input);
+    return delays;
 }
 
 Report Aggregate::build(const correlate::TraceFacts& facts) const {
@@ -155,12 +199,17 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     report.totals = totals_of(report.procedures, report.role);
     report.peers = peers_.rows();
     report.objects = objects_.rows();
+    report.sessions = sessions_.rows();
     report.locks = locks_.rows(describer);
     report.resends = resends_;
     report.resends.socket_drops = facts.socket_drops;
     report.concurrency = concurrency_.rows();
-    report.delays = delays_.rows(describer);
-    report.stuck_workers = delays_.stuck_workers();
+    const DelayTable delays = delays_with_final_state(report, facts);
+    report.delays = delays.rows(describer);
+    report.client_delays = delays.client_rows();
+    report.conditions = conditions_.conditions(describer);
+    if (!report.delays.empty()) report.conditions.hot = profile_.hottest();
+    report.conditions.silent_peers = facts.silent_peers;
     if (facts.start.sample_period > Duration{}) {
         report.profile = profile_.profile(facts.start.sample_period, describer);
     }
@@ -170,7 +219,7 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     add_final_state(report, facts, describer);
 
     report.quality = {facts.missed, facts.undecoded_sockets, describer.modules_without_symbols()};
-    report.quality.missed[Miss::table_overflows] += overflows();
+    report.quality.missed[Miss::table_overflows] += overflows() + (report.profile ? profile_.overflows() : 0);
     sort_costliest_first(report.quality.undecoded_sockets,
                          [](const SocketUndecoded& socket) { return socket.bytes; });
     report.findings = findings_of(report);

@@ -5,6 +5,7 @@
 
 #include "correlate/results.h"
 #include "report/aggregate/concurrency_table.h"
+#include "report/aggregate/condition_table.h"
 #include "report/aggregate/delay_table.h"
 #include "report/aggregate/lock_table.h"
 #include "report/aggregate/longest_calls.h"
@@ -12,6 +13,7 @@
 #include "report/aggregate/peer_table.h"
 #include "report/aggregate/procedure_table.h"
 #include "report/aggregate/profile_table.h"
+#include "report/aggregate/session_table.h"
 #include "report/call_filter.h"
 #include "report/report.h"
 
@@ -29,6 +31,7 @@ class Aggregate : public correlate::ResultSink {
     void on_call(const correlate::Call& call) override;
     void on_lock_wait(const correlate::LockWait& wait) override { locks_.add_wait(wait); }
     void on_retransmission(const correlate::Retransmission& retransmission) override;
+    void on_notice(const correlate::Notice& notice) override;
     void on_sample(const correlate::CpuSample& sample) override;
 
     /// Adds another's results, which passed the same filters. Counts and times come out as if this one had
@@ -50,6 +53,8 @@ class Aggregate : public correlate::ResultSink {
     void count_transport(const Flow& flow, const TransportCounts& counts);
     void choose_role(correlate::Role seen);
     void add_whole_call(const correlate::Call& call);
+    [[nodiscard]] DelayTable delays_with_final_state(const Report& report,
+                                                     const correlate::TraceFacts& facts) const;
     [[nodiscard]] std::uint64_t overflows() const;
 
     CallFilter filter_;
@@ -59,7 +64,9 @@ class Aggregate : public correlate::ResultSink {
     PeerTable peers_;
     ObjectTable objects_;
     ConcurrencyTable concurrency_;
+    SessionTable sessions_;
     DelayTable delays_;
+    ConditionTable conditions_;
     LockTable locks_;
     ProfileTable profile_;
     Resends resends_;

@@ -18,16 +18,32 @@ void LockSites::add_waiter(const correlate::Wait& wait, const std::optional<corr
 
 void LockSites::add_holder(const correlate::Wait& wait, const correlate::Holder& holder) {
     const correlate::CallRef* call = holder.call();
-    sites_[Place::of(holder.stack, call)].merge({wait.count, wait.duration, std::nullopt, wait.duration,
-                                                 holder.thread,
-                                                 call != nullptr ? std::optional(*call) : std::nullopt});
+    sites_[Place::of(holder.stack, call)].merge(
+        {wait.count,
+         wait.duration,
+         std::nullopt,
+         {{holder.thread, call != nullptr ? std::optional(*call) : std::nullopt, wait.count,
+           wait.duration}}});
 }
 
 void LockSites::Waiting::merge(const Waiting& other) {
+    constexpr std::size_t most_culprits = 8;
     absorb(other);
     if (!lock) lock = other.lock;
-    if (other.thread && (!thread || other.longest > longest))
-        std::tie(longest, thread, call) = std::tie(other.longest, other.thread, other.call);
+    const auto id_of = [](const Culprit& culprit) {
+        return culprit.call ? culprit.call->serial : culprit.thread.tid;
+    };
+    for (const Culprit& culprit : other.culprits) {
+        if (const auto known = std::ranges::find(culprits, id_of(culprit), id_of); known != culprits.end()) {
+            known->waits += culprit.waits;
+            known->time += culprit.time;
+        } else if (culprits.size() < most_culprits) {
+            culprits.push_back(culprit);
+        } else if (Culprit& least = *std::ranges::min_element(culprits, {}, &Culprit::time);
+                   least.time < culprit.time) {
+            least = culprit;
+        }
+    }
 }
 
 const correlate::Lock* LockSites::costliest_name() const {
@@ -49,8 +65,20 @@ std::vector<LockSite> LockSites::rows(Describer& describer) const {
                         .procedure = procedure ? std::optional(describe(*procedure).action()) : std::nullopt,
                         .waits = entry.row.waits,
                         .wait = entry.row.time});
-        if (entry.row.thread) rows.back().thread = describe(*entry.row.thread);
-        if (entry.row.call) rows.back().call = describer.describe_link(*entry.row.call);
+        std::vector<Culprit> culprits = entry.row.culprits;
+        if (culprits.empty()) continue;
+        sort_costliest_first(culprits, [](const Culprit& culprit) { return culprit.time; });
+        const Culprit& worst = culprits.front();
+        rows.back().thread = describe(worst.thread);
+        if (!worst.call) continue;
+        // A row that names a call has only the waiting which that call caused.
+        LockSite rest = rows.back();
+        rows.back().call = describer.describe_link(*worst.call);
+        rest.waits -= rows.back().waits = worst.waits;
+        rest.wait -= rows.back().wait = worst.time;
+        if (culprits.size() == 1) continue;
+        rest.thread = describe(culprits[1].thread);
+        rows.push_back(std::move(rest));
     }
     sort_costliest_first(rows, [](const LockSite& site) { return site.wait; });
     if (sites_.evictions() != 0) {

@@ -26,14 +26,19 @@ class LockSites {
     [[nodiscard]] std::uint64_t overflows() const { return sites_.evictions(); }
 
   private:
+    /// One call, or one thread outside calls.
+    struct Culprit {
+        correlate::ThreadRef thread;
+        std::optional<correlate::CallRef> call;
+        std::uint64_t waits = 0;
+        Duration time{};
+    };
+
     struct Waiting {
         std::uint64_t waits = 0;
         Duration time{};
         std::optional<correlate::Lock> lock;
-        // The longest wait blamed on a holder here, and who that was.
-        Duration longest{};
-        std::optional<correlate::ThreadRef> thread;
-        std::optional<correlate::CallRef> call;
+        std::vector<Culprit> culprits;  ///< For a holder's site: the few that cost most.
 
         [[nodiscard]] Duration cost() const { return time; }
         void absorb(const Waiting& other) {

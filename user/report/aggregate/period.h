@@ -65,6 +65,8 @@ class RecentWindow : public correlate::ResultSink {
 
     void on_call(const correlate::Call& call) override { later_.on_call(call); }
     void on_lock_wait(const correlate::LockWait& wait) override { later_.on_lock_wait(wait); }
+    void on_sample(const correlate::CpuSample& sample) override { later_.on_sample(sample); }
+    void on_notice(const correlate::Notice& notice) override { later_.on_notice(notice); }
     void on_retransmission(const correlate::Retransmission& resent) override {
         later_.on_retransmission(resent);
     }

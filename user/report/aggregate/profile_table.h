@@ -9,7 +9,7 @@
 
 namespace rpcscope::report {
 
-/// Counts the samples of --profile by process, procedure and stack.
+/// Counts the samples by process, procedure and stack.
 class ProfileTable {
   public:
     static constexpr std::size_t capacity = 4096;
@@ -18,6 +18,7 @@ class ProfileTable {
     void merge(const ProfileTable& other) { places_.merge(other.places_, &Samples::absorb); }
 
     [[nodiscard]] Profile profile(Duration period, Describer& describer) const;
+    [[nodiscard]] HotFunction hottest() const;
     [[nodiscard]] std::uint64_t overflows() const { return places_.evictions(); }
 
   private:

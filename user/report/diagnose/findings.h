@@ -8,8 +8,10 @@
 namespace rpcscope::report {
 
 inline constexpr std::array all_finding_ids{
-    "abort_throttled", "cpu_starved", "deadlock",     "lock_convoy",    "packet_loss", "pool_exhausted",
-    "slow_downstream", "slow_peer",   "slow_storage", "socket_backlog", "stuck_call"};
+    "abort_throttled", "connections_dropped", "cpu_bound",       "cpu_starved", "deadlock",
+    "error_storm",     "lock_convoy",         "lock_leaked",     "packet_loss", "pool_exhausted",
+    "server_stalled",  "slots_exhausted",     "slow_downstream", "slow_peer",   "slow_storage",
+    "slow_wait",       "socket_backlog",      "stuck_call"};
 
 /// What is wrong, by the rules in docs/findings.md. It reads nothing but the report, and ignores the
 /// findings already in it.

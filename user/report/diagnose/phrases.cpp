@@ -14,28 +14,6 @@ LockRecord as_listed(const Report& report, const LockRecord& lock) {
     return lock;
 }
 
-std::string holder_name(const HolderRecord& holder) {
-    const std::optional<std::string> function = own_function(holder.stack);
-    const bool has_function = function && is_named(*function);
-    // A holder that is blocked in a system call has that call as its innermost frame.
-    const bool is_telling = has_function && (holder.released || holder.doing != correlate::Phase::io);
-    if (holder.call) return call_text(*holder.call) + (is_telling ? " in " + *function : "");
-    return is_telling ? *function : thread_text(holder.thread);
-}
-
-std::string holder_text(const Report& report, const HolderRecord& holder) {
-    std::string text = ", held by " + holder_name(holder);
-    switch (holder.doing) {
-        case correlate::Phase::io:
-        case correlate::Phase::downstream:
-        case correlate::Phase::lock:
-        case correlate::Phase::run_queue:
-            return text + " while it waited " +
-                   waited_text(report, holder.doing, holder.blocked_in ? &*holder.blocked_in : nullptr);
-        default: return text;
-    }
-}
-
 }  // namespace
 
 std::string noun_of(const ProcedureName& name) {
@@ -67,22 +45,37 @@ std::string lock_text(const Report& report, const LockRecord& lock) {
     return fmt::format("a {} in {}", kind, listed.name);
 }
 
-std::string waited_text(const Report& report, correlate::Phase phase, const WaitRecord* wait) {
-    if (wait != nullptr && wait->lock) {
-        return "for " + lock_text(report, *wait->lock) +
-               (wait->holder ? holder_text(report, *wait->holder) : "");
-    }
-    if (wait != nullptr && wait->awaited) {
-        return fmt::format("for {} to answer {}", wait->awaited->peer, call_text(*wait->awaited));
-    }
-    const std::string where = wait != nullptr && wait->system_call ? " in " + *wait->system_call : "";
-    switch (phase) {
-        case correlate::Phase::io: return "for storage" + where;
-        case correlate::Phase::downstream: return "for another server" + where;
-        case correlate::Phase::lock: return "for a lock";
-        case correlate::Phase::run_queue: return "for a processor";
-        default: return fmt::format("in the {} phase", name_of(phase));
-    }
+std::string plural_of(const std::string& noun) {
+    const bool takes_s = !noun.empty() && noun.back() >= 'A' && noun.back() <= 'Z' && noun.back() != 'S';
+    return noun + (takes_s || noun.ends_with(" call") ? "s" : " calls");
+}
+
+std::string address_of(const std::string& endpoint) {
+    const std::string host = endpoint.substr(0, endpoint.rfind(':'));
+    return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+}
+
+std::string list_text(const std::vector<std::string>& items) {
+    std::string text;
+    for (const std::string& item : items)
+        text += (text.empty() ? "" : &item == &items.back() ? " and " : ", ") + item;
+    return text;
+}
+
+std::string holder_text(const HolderRecord& holder) {
+    const std::optional<std::string> function = own_function(holder.stack);
+    // A holder that is still blocked can have a system call as its innermost frame.
+    const std::optional<std::string> system_call =
+        holder.blocked_in ? holder.blocked_in->system_call : std::nullopt;
+    const bool is_telling = function && is_named(*function) && function != system_call &&
+                            (holder.released || holder.doing != correlate::Phase::io);
+    if (holder.call) return call_text(*holder.call) + (is_telling ? " in " + *function : "");
+    return is_telling ? *function : thread_text(holder.thread);
+}
+
+std::string place_text(const CodePlace& place) {
+    if (place.library.empty() || place.function.starts_with(place.library)) return place.function;
+    return fmt::format("{} ({})", place.function, place.library);
 }
 
 }  // namespace rpcscope::report::findings

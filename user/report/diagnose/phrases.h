@@ -18,8 +18,15 @@ std::string thread_text(const ThreadRecord& thread);
 std::string lock_name(const Report& report, const LockRecord& lock);
 /// "stats_lock", "a mutex in nfs3_lookup" for one on the heap, or "the mutex at 0x7f3a5c0012a0".
 std::string lock_text(const Report& report, const LockRecord& lock);
-/// "on storage in renameat", "for CallBack to 192.0.2.8:7001", "for stats_lock, held by ...". It reads on
-/// from "waited", and follows the chain of holders. `wait` may be null.
-std::string waited_text(const Report& report, correlate::Phase phase, const WaitRecord* wait);
+/// "LOOKUPs", "FetchStatus calls".
+std::string plural_of(const std::string& noun);
+/// "192.0.2.7:914" and "[2001:db8::17]:914" without the port.
+std::string address_of(const std::string& endpoint);
+/// "a", "a and b", "a, b and c".
+std::string list_text(const std::vector<std::string>& items);
+/// "RENAME (xid 0x0000004d) in nfs3_rename", "reap_connections" or "thread 820".
+std::string holder_text(const HolderRecord& holder);
+/// "getpwuid_r (libc.so.6)". The name of a nameless function has its library already.
+std::string place_text(const CodePlace& place);
 
 }  // namespace rpcscope::report::findings

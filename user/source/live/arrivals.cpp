@@ -75,6 +75,16 @@ const StreamArrivals::Segment* StreamArrivals::find_segment(std::uint64_t connec
     return &segment;
 }
 
+std::optional<Time> StreamArrivals::arrival_of_last(std::uint64_t connection, std::uint64_t bytes) const {
+    const auto* segments = connections_.find(connection);
+    if (segments == nullptr || segments->empty() || bytes == 0) return std::nullopt;
+    const std::uint32_t first = segments->back().end_sequence - static_cast<std::uint32_t>(bytes);
+    return std::partition_point(
+               segments->begin(), segments->end() - 1,
+               [&](const Segment& segment) { return !comes_before(first, segment.end_sequence); })
+        ->time;
+}
+
 void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
     bound_total(queues_, added_);
     auto& datagrams = queues_.touch(key_of_queue(queue));

@@ -31,6 +31,8 @@ class StreamArrivals {
         const Segment* segment = find_segment(connection, sequence);
         return segment != nullptr ? std::optional(segment->time) : std::nullopt;
     }
+    /// When the first of the connection's latest `bytes` came, or as far back as is known.
+    [[nodiscard]] std::optional<Time> arrival_of_last(std::uint64_t connection, std::uint64_t bytes) const;
     void forget(std::uint64_t connection) { connections_.erase(connection); }
     /// Some segments were not seen, so the extent of one that filled a hole is no longer certain.
     void note_loss(Time time) { last_loss_ = time; }

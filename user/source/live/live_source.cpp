@@ -9,6 +9,8 @@
 #include "source/live/clock.h"
 #include "source/live/late_senders.h"
 #include "source/live/probes.h"
+#include "source/live/procfs.h"
+#include "source/live/quota_watch.h"
 #include "source/live/socket_watch.h"
 #include "source/live/task_decoder.h"
 #include "source/live/traffic_decoder.h"
@@ -21,22 +23,21 @@ using namespace std::chrono_literals;
 // A send is placed at its entry, so this is the longest send that is in order without being held for.
 constexpr Duration reorder_window = 100ms;
 constexpr std::size_t most_events_held = 64 * 1024;
-constexpr Duration socket_look_interval = 5s;
-
-// Not 100, so that samples do not fall in step with the target's own timers.
-constexpr int samples_per_second = 99;
-
-Duration sample_period(const LiveSettings& settings) {
-    return settings.profile ? Duration(1s) / samples_per_second : Duration{};
-}
+// Sockets and control groups are looked at this often, and less often where that takes long.
+constexpr Duration shortest_look_interval = 500ms;
+constexpr Duration longest_look_interval = 5s;
+constexpr int interval_per_look_time = 100;
 
 TraceStarted describe_start(const LiveSettings& settings) {
     utsname machine{};
     uname(&machine);
-    return {monotonic_now(),        std::chrono::system_clock::now(),
-            SourceKind::live,       machine.nodename,
-            machine.release,        settings.min_wait,
-            sample_period(settings)};
+    return {monotonic_now(),
+            std::chrono::system_clock::now(),
+            SourceKind::live,
+            machine.nodename,
+            machine.release,
+            settings.min_wait,
+            settings.profile ? sample_period : Duration{}};
 }
 
 template <typename Record>
@@ -49,9 +50,8 @@ class ProbeSource final : public LiveSource {
     ProbeSource(const LiveSettings& settings, EventSink& sink)
         : events_(sink, most_events_held),
           tasks_(settings.symbols, events_),
-          probes_(
-              {settings.min_wait, settings.buffer_bytes, settings.max_connections, sample_period(settings)},
-              [this](std::span<const std::uint8_t> bytes) { return take_record(bytes); }) {
+          probes_({settings.min_wait, settings.buffer_bytes, settings.max_connections, settings.profile},
+                  [this](std::span<const std::uint8_t> bytes) { return take_record(bytes); }) {
         const TraceStarted start = describe_start(settings);
         started_ = start.time;
         sink.on_event(start);
@@ -75,7 +75,7 @@ class ProbeSource final : public LiveSource {
         const Time now = monotonic_now();
         tasks_.add_process(process.pid, kind.follow_children && !kind.by_name, now);
         // The ports first, so that a call whose read is seen has had its arrival seen too.
-        look_at_sockets(now, SocketWatch::Occasion::new_target);
+        look_around(now, SocketWatch::Occasion::new_target);
         probes_.add_target(process.pid, kind);
         // The probes forget a target as it exits, but only one that they knew by then.
         if (!process.is_running()) {
@@ -93,8 +93,9 @@ class ProbeSource final : public LiveSource {
 
     bool poll() override {
         const Time now = monotonic_now();
-        if (now >= next_socket_look_) look_at_sockets(now);
         const bool drained = drain(now);
+        // After the drain, so that what lies unread has had its arrival seen.
+        if (now >= next_look_) look_around(now);
         if (drained && lost_seen_ != lost_at_reconciliation_ && now >= next_reconciliation_)
             reconcile_targets(now);
         events_.release_until(
@@ -105,7 +106,8 @@ class ProbeSource final : public LiveSource {
     void finish() override {
         const Time end = monotonic_now();
         end_ = end;
-        look_at_sockets(end);
+        drain(end);
+        look_around(end);
         await_sends_in_progress(end);
         const std::vector<thread> threads = probes_.threads();
         drain(monotonic_now());
@@ -118,9 +120,17 @@ class ProbeSource final : public LiveSource {
     }
 
   private:
-    void look_at_sockets(Time now, SocketWatch::Occasion occasion = SocketWatch::Occasion::routine) {
-        sockets_.look(tasks_.running_processes(), now, occasion);
-        next_socket_look_ = now + socket_look_interval;
+    void look_around(Time now, SocketWatch::Occasion occasion = SocketWatch::Occasion::routine) {
+        const Time began = monotonic_now();
+        const std::vector<std::uint32_t> pids = tasks_.running_processes();
+        sockets_.look(pids, now, occasion);
+        std::vector<QuotaWatch::Member> members;
+        members.reserve(pids.size());
+        for (const std::uint32_t pid : pids)
+            members.push_back({pid, procfs::read_file(procfs::process_directory(pid) + "/cgroup")});
+        for (CpuThrottled& throttled : quotas_.look(members, now)) events_.add(std::move(throttled));
+        next_look_ = now + std::clamp((monotonic_now() - began) * interval_per_look_time,
+                                      shortest_look_interval, longest_look_interval);
     }
 
     // The record of a process's start or exit may have been among those lost, but the probes' own list is
@@ -210,12 +220,16 @@ class ProbeSource final : public LiveSource {
             case RECORD_DATAGRAM_ARRIVED:
                 return traffic_.on_datagram_arrival(as<datagram_arrival_record>(bytes));
             case RECORD_SEND_STALLED:
+            case RECORD_SEND_DRAINED:
+            case RECORD_SEND_RESUMED:
+            case RECORD_SOCKET_DROPPED:
             case RECORD_STREAM_GAP:
             case RECORD_RETRANSMIT:
             case RECORD_SOCKET_CLOSING: return traffic_.on_socket(as<socket_record>(bytes));
             case RECORD_SOCKET_DESTROYED: return take_destroyed(as<socket_record>(bytes));
             case RECORD_PREEMPTED_IN_SEND:
             case RECORD_PREEMPTED: return tasks_.on_preempted(header);
+            case RECORD_WAIT_TARGET: return tasks_.on_wait_target(as<wait_target_record>(bytes));
             case RECORD_BLOCKED:
             case RECORD_SAMPLE:
             case RECORD_WAKE: return tasks_.on_stack(as<stack_record>(bytes));
@@ -234,13 +248,14 @@ class ProbeSource final : public LiveSource {
     TaskDecoder tasks_;
     TrafficDecoder traffic_{events_};
     Probes probes_;
-    SocketWatch sockets_{probes_, events_};
+    SocketWatch sockets_{probes_, traffic_, events_};
+    QuotaWatch quotas_{MountTable(procfs::read_file("/proc/self/mountinfo"))};
 
     LateSenders late_senders_;
 
     Time started_{};
     Time end_ = Time::max();
-    Time next_socket_look_{};
+    Time next_look_{};
     Time next_reconciliation_{};
     Time drain_until_{};
     Time latest_record_{};

@@ -14,7 +14,7 @@ struct ProbeSettings {
     Duration min_wait{};
     std::size_t buffer_bytes = 0;  ///< A power of two.
     std::uint32_t max_connections = 0;
-    Duration sample_period{};  ///< 0 for no sampling.
+    bool profile = false;  ///< Sampling must work, and covers every running thread.
 };
 
 struct Tracepoint {

@@ -11,6 +11,7 @@
 
 #include "base/failure.h"
 #include "direct_probes.skel.h"
+#include "events/tasks.h"
 #include "probes.skel.h"
 #include "source/live/perf_event.h"
 #include "source/live/prerequisites.h"
@@ -115,6 +116,7 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
     skeleton_->rodata->settings.pid_namespace = pid_namespace == initial_pid_namespace ? 0 : pid_namespace;
     skeleton_->rodata->settings.tracer_pid = getpid();
     skeleton_->rodata->settings.min_wait_ns = settings.min_wait.count();
+    skeleton_->rodata->settings.profiles = settings.profile ? 1 : 0;
     bpf_map__set_max_entries(skeleton_->maps.ring,
                              std::max<std::size_t>(settings.buffer_bytes, getpagesize()));
     // An LRU map evicts early, because each processor holds back free entries of its own.
@@ -122,7 +124,6 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
     bpf_map__set_max_entries(skeleton_->maps.connections,
                              settings.max_connections + held_per_processor * libbpf_num_possible_cpus());
 
-    bpf_program__set_autoload(skeleton_->progs.on_sample, settings.sample_period > Duration{});
     return -probes_bpf__load(skeleton_.get());
 }
 
@@ -142,7 +143,11 @@ Probes::Probes(const ProbeSettings& settings, RecordHandler handler) : handler_(
         throw Failure("the probes do not see this process's system calls",
                       "check that /proc belongs to the pid namespace that rpcscope runs in");
     }
-    if (settings.sample_period > Duration{}) start_sampling(settings.sample_period);
+    // Without the timer, a trace lacks only the function of a thread that keeps running.
+    if (const int error = start_sampling(); error != 0 && settings.profile) {
+        throw Failure(fmt::format("cannot start the timer for --profile: {}", std::strerror(error)),
+                      "run it as root; kernel.perf_event_paranoid above 2 shuts out CAP_PERFMON");
+    }
 }
 
 Probes::~Probes() = default;
@@ -160,22 +165,20 @@ std::vector<std::string> Probes::tracepoints() {
     return names;
 }
 
-void Probes::start_sampling(Duration period) {
+int Probes::start_sampling() {
     perf_event_attr timer{};
     timer.type = PERF_TYPE_SOFTWARE;
     timer.config = PERF_COUNT_SW_CPU_CLOCK;
-    timer.sample_period = period.count();
+    timer.sample_period = sample_period.count();
     for (int processor = 0; processor < libbpf_num_possible_cpus(); ++processor) {
         const int event = open_perf_event(timer, -1, processor);
         if (event < 0 && errno == ENODEV) continue;  // It is offline.
-        if (event < 0) {
-            throw Failure(fmt::format("cannot start the timer for --profile: {}", std::strerror(errno)),
-                          "run it as root; kernel.perf_event_paranoid above 2 shuts out CAP_PERFMON");
-        }
+        if (event < 0) return errno;
         // The link takes over the descriptor.
         samplers_.emplace_back(bpf_program__attach_perf_event(skeleton_->progs.on_sample, event));
-        if (!samplers_.back()) fail("attach the sampling program", errno);
+        if (!samplers_.back()) return errno;
     }
+    return 0;
 }
 
 void Probes::follow_name(const std::string& name) {

@@ -67,7 +67,8 @@ class Probes {
 
     /// Returns an errno value.
     int load(const ProbeSettings& settings, bool direct_reads);
-    void start_sampling(Duration period);
+    /// Returns an errno value.
+    int start_sampling();
 
     RecordHandler handler_;
     bool reads_directly_ = false;

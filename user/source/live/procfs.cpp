@@ -78,6 +78,30 @@ std::optional<std::uint64_t> inode_of(const std::string& path) {
     return status.st_ino;
 }
 
+std::string descriptor_link(std::uint32_t pid, std::uint64_t descriptor) {
+    std::error_code error;
+    return std::filesystem::read_symlink(process_directory(pid) + "/fd/" + std::to_string(descriptor), error);
+}
+
+std::optional<std::uint64_t> socket_in_link(const std::string& link) {
+    constexpr std::string_view prefix = "socket:[";
+    if (!link.starts_with(prefix)) return std::nullopt;
+    return std::strtoull(&link[prefix.size()], nullptr, 10);
+}
+
+// The file's first line has the names of TCP's counters, and its second their values.
+std::uint64_t listen_overflows(std::uint32_t pid) {
+    std::istringstream lines(read_file(process_directory(pid) + "/net/netstat"));
+    std::string line;
+    std::getline(lines, line);
+    std::istringstream names(line);
+    std::string value;
+    for (std::string name; names >> name && lines >> value;) {
+        if (name == "ListenOverflows") return std::strtoull(value.c_str(), nullptr, 10);
+    }
+    return 0;
+}
+
 std::uint64_t keyed_number(const std::string& text, const std::string& key) {
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) {

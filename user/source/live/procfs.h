@@ -23,6 +23,11 @@ std::uint64_t start_ticks(std::uint32_t pid);
 std::string name_of(const std::string& task_directory);
 /// The inode number of what a path leads to: a namespace, or a socket.
 std::optional<std::uint64_t> inode_of(const std::string& path);
+/// What a descriptor's link says: a path, or "socket:[123]". Unlike stat, it cannot hang on a file system.
+std::string descriptor_link(std::uint32_t pid, std::uint64_t descriptor);
+std::optional<std::uint64_t> socket_in_link(const std::string& link);
+/// How many connections found an accept queue full, in the network namespace of this process.
+std::uint64_t listen_overflows(std::uint32_t pid);
 /// The number that follows `key` and white space at the start of a line; 0 if there is none.
 std::uint64_t keyed_number(const std::string& text, const std::string& key);
 /// The threads of the kernel's own NFS server; 0 if it is not running.

@@ -1,7 +1,6 @@
 #include "source/live/socket_table.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -20,16 +19,10 @@ std::uint64_t hexadecimal(const std::string& text) {
     return std::strtoull(text.c_str(), nullptr, 16);
 }
 
-// readlink, not stat: a descriptor can be a file on a file system that hangs.
 void add_sockets_of(std::uint32_t pid, Owners& owners) {
-    constexpr std::string_view prefix = "socket:[";
-    const std::string directory = procfs::process_directory(pid) + "/fd/";
-    for (const std::uint32_t descriptor : procfs::numbered_entries(directory)) {
-        std::array<char, 64> link{};
-        if (readlink((directory + std::to_string(descriptor)).c_str(), link.data(), link.size() - 1) > 0 &&
-            std::string_view(link.data()).starts_with(prefix)) {
-            owners.try_emplace(std::strtoull(&link[prefix.size()], nullptr, 10), pid);
-        }
+    for (const std::uint32_t descriptor : procfs::numbered_entries(procfs::process_directory(pid) + "/fd")) {
+        if (const auto socket = procfs::socket_in_link(procfs::descriptor_link(pid, descriptor)))
+            owners.try_emplace(*socket, pid);
     }
 }
 

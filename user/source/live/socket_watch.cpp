@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "source/live/socket_table.h"
+#include "source/live/procfs.h"
 
 namespace rpcscope::source {
 namespace {
@@ -34,9 +34,12 @@ void SocketWatch::look(std::span<const std::uint32_t> pids, Time now, Occasion o
     std::vector<WatchedPort> ports;
     absl::flat_hash_map<SocketId, DropCounts> drops;
     std::uint64_t new_drops = 0;
-    for (OwnedSocket& socket : list_sockets(pids)) {
+    std::vector<OwnedSocket> sockets = list_sockets(pids);
+    look_at_accept_queues(sockets, now);
+    for (OwnedSocket& socket : sockets) {
         add_port(socket, ports);
         SocketState& state = socket.state;
+        traffic_.complete(state);
         if (state.drops > 0) {
             const std::uint64_t earlier = occasion == Occasion::new_target ? state.drops : 0;
             DropCounts counts =
@@ -52,6 +55,26 @@ void SocketWatch::look(std::span<const std::uint32_t> pids, Time now, Occasion o
     update_ports(ports);
     if (new_drops > 0) events_.add(DatagramsDropped{now, new_drops});
     events_.add(std::move(snapshot));
+}
+
+// The kernel counts overflows for a whole namespace. They are a target's if its queue was in use before and
+// after.
+void SocketWatch::look_at_accept_queues(const std::vector<OwnedSocket>& sockets, Time now) {
+    std::map<std::uint32_t, const SocketState*> longest;
+    for (const OwnedSocket& socket : sockets) {
+        if (!socket.state.listening || socket.state.unread_bytes == 0) continue;
+        const SocketState*& known = longest[socket.network_namespace];
+        if (known == nullptr || known->unread_bytes < socket.state.unread_bytes) known = &socket.state;
+    }
+    const auto earlier = std::exchange(overflows_, {});
+    for (const auto& [network_namespace, socket] : longest) {
+        const std::uint64_t total = overflows_[network_namespace] = procfs::listen_overflows(socket->pid);
+        if (const auto before = earlier.find(network_namespace);
+            before != earlier.end() && total > before->second) {
+            events_.add(ConnectionsDropped{now, ConnectionsDropped::Kind::overflowed, socket->pid,
+                                           socket->flow, total - before->second});
+        }
+    }
 }
 
 void SocketWatch::update_ports(const std::vector<WatchedPort>& wanted) {

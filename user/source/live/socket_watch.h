@@ -3,10 +3,13 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "source/live/probes.h"
+#include "source/live/socket_table.h"
+#include "source/live/traffic_decoder.h"
 #include "source/reorder_buffer.h"
 
 namespace rpcscope::source {
@@ -14,7 +17,8 @@ namespace rpcscope::source {
 /// Looks at the targets' sockets now and then: which ports to watch, what is queued, and what was dropped.
 class SocketWatch {
   public:
-    SocketWatch(Probes& probes, ReorderBuffer& events) : probes_(probes), events_(events) {}
+    SocketWatch(Probes& probes, const TrafficDecoder& traffic, ReorderBuffer& events)
+        : probes_(probes), traffic_(traffic), events_(events) {}
 
     enum class Occasion : std::uint8_t {
         new_target,  ///< What its sockets have dropped so far is from before the trace.
@@ -30,10 +34,14 @@ class SocketWatch {
     };
 
     void update_ports(const std::vector<WatchedPort>& wanted);
+    void look_at_accept_queues(const std::vector<OwnedSocket>& sockets, Time now);
 
     Probes& probes_;
+    const TrafficDecoder& traffic_;
     ReorderBuffer& events_;
     absl::flat_hash_map<SocketId, DropCounts> drops_;
+    /// By network namespace, for those in which a target had connections to accept at the latest look.
+    std::map<std::uint32_t, std::uint64_t> overflows_;
     std::vector<port_key> absent_last_time_;
 };
 

@@ -63,9 +63,8 @@ StackDecoder::Site StackDecoder::site_of(const stack_record& record) {
     return whole;
 }
 
-StackRef StackDecoder::whole_stack_of(const stack_record& record) {
-    symbolizer_.unwind(record.header.pid, {record.pc, record.sp, record.fp, record.lr},
-                       {record.stack, record.stack_length}, backtrace_);
+StackRef StackDecoder::stack_in(const stack_record& record, std::span<const std::uint8_t> memory) {
+    symbolizer_.unwind(record.header.pid, {record.pc, record.sp, record.fp, record.lr}, memory, backtrace_);
     return symbolizer_.name_stack(record.header.pid, backtrace_);
 }
 
@@ -81,6 +80,7 @@ ThreadBlocked StackDecoder::blocked(const stack_record& record) {
         .socket = record.socket,
         .system_call = system_call_name(record.system_call),
         .stack = std::move(site.stack),
+        .stopped = record.stopped != 0,
     };
     if (blocked.kind == WaitKind::other_futex) describe_futex(record, site.caller, blocked);
     return blocked;
@@ -88,13 +88,17 @@ ThreadBlocked StackDecoder::blocked(const stack_record& record) {
 
 void StackDecoder::describe_futex(const stack_record& record, FutexCaller caller, ThreadBlocked& blocked) {
     const futex_state& futex = record.futex;
-    const std::uint32_t mutex_owner =
-        thread_known_as(blocked.pid, is_priority_inheriting(futex.operation) ? futex.word & FUTEX_TID_MASK
-                                                                             : futex.mutex_owner);
+    const std::uint32_t recorded_owner =
+        is_priority_inheriting(futex.operation) ? futex.word & FUTEX_TID_MASK : futex.mutex_owner;
+    const std::uint32_t mutex_owner = thread_known_as(blocked.pid, recorded_owner);
     blocked.kind = futex_wait_kind(caller, futex.operation, futex.expected, mutex_owner != 0);
     blocked.address = lock_address(blocked.kind, futex.address);
     blocked.lock_name = symbolizer_.name_global(blocked.pid, blocked.address);
     if (blocked.kind == WaitKind::mutex) blocked.owner_tid = mutex_owner;
+    // No thread has a higher id, and robust mutexes keep other values there.
+    constexpr std::uint32_t highest_tid = 1 << 22;
+    blocked.owner_exited = caller == FutexCaller::mutex && mutex_owner == 0 && recorded_owner != 0 &&
+                           recorded_owner <= highest_tid;
     if (blocked.kind == WaitKind::rwlock)
         blocked.owner_tid = thread_known_as(blocked.pid, futex.rwlock_writer);
 }

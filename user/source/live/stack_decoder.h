@@ -25,7 +25,11 @@ class StackDecoder {
     /// Of `record.stack`, only `record.stack_length` bytes are read.
     StackRef stack_of(const stack_record& record) { return site_of(record).stack; }
     /// The same for a record that always holds a whole copy, from a place that is unlikely to come again.
-    StackRef whole_stack_of(const stack_record& record);
+    StackRef whole_stack_of(const stack_record& record) {
+        return stack_in(record, {record.stack, record.stack_length});
+    }
+    /// The same, with `memory` in place of the record's copy.
+    StackRef stack_in(const stack_record& record, std::span<const std::uint8_t> memory);
     ThreadBlocked blocked(const stack_record& record);
 
   private:

@@ -9,7 +9,7 @@ namespace rpcscope::source {
 void TaskDecoder::look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time) {
     const std::optional<ThreadBlocked> blocked = snapshot_wait(pid, tid, time, stacks_);
     if (blocked && (blocked->kind == WaitKind::mutex || blocked->kind == WaitKind::rwlock)) {
-        events_.add(LockOwnerSeen{time, tid, blocked->address, blocked->owner_tid});
+        events_.add(LockOwnerSeen{time, tid, blocked->address, blocked->owner_tid, blocked->owner_exited});
     }
 }
 
@@ -21,7 +21,7 @@ void TaskDecoder::add_process(std::uint32_t pid, bool follow_children, Time now)
 }
 
 void TaskDecoder::snapshot(std::uint32_t pid, Time now) {
-    snapshot_threads(pid, now, stacks_, events_);
+    snapshot_threads(pid, now, stacks_, targets_, events_);
 }
 
 void TaskDecoder::end_process(std::uint32_t pid, Time time) {
@@ -36,11 +36,22 @@ void TaskDecoder::on_preempted(const record_header& header) {
         ThreadChanged{probe_time(header.time), header.pid, header.tid, ThreadChanged::Kind::preempted});
 }
 
+void TaskDecoder::on_wait_target(const wait_target_record& record) {
+    next_targets_.touch(record.header.tid) = {record.header.time, targets_.of_record(record)};
+}
+
+void TaskDecoder::on_blocked(const stack_record& record) {
+    ThreadBlocked blocked = stacks_.blocked(record);
+    auto* target = has_target(record.system_call) ? next_targets_.find(blocked.tid) : nullptr;
+    if (target != nullptr && target->first == record.header.time) blocked.target = std::move(target->second);
+    events_.add(std::move(blocked));
+}
+
 void TaskDecoder::on_stack(const stack_record& record) {
     const record_header& header = record.header;
     const Time time = probe_time(header.time);
     if (mappings_) mappings_->apply_until(time, symbolizer_);
-    if (header.kind == RECORD_BLOCKED) return events_.add(stacks_.blocked(record));
+    if (header.kind == RECORD_BLOCKED) return on_blocked(record);
     if (header.kind == RECORD_SAMPLE)
         return events_.add(ThreadSampled{time, header.pid, header.tid, stacks_.whole_stack_of(record)});
     events_.add(FutexWake{time, header.pid, header.tid, record.woken_tid,
@@ -51,10 +62,17 @@ void TaskDecoder::on_resumed(const resume_record& record) {
     const record_header& header = record.header;
     const Time time = probe_time(header.time);
     if (record.switch_missed != 0) events_.add(Missed{time, Miss::missed_switches});
-    events_.add(
-        ThreadResumed{time, header.pid, header.tid,
-                      record.woken_at != 0 ? std::optional(probe_time(record.woken_at)) : std::nullopt,
-                      record.waker_tid, record.switch_missed != 0});
+    ThreadResumed resumed{time,
+                          header.pid,
+                          header.tid,
+                          record.woken_at != 0 ? std::optional(probe_time(record.woken_at)) : std::nullopt,
+                          record.waker_tid,
+                          record.switch_missed != 0};
+    if (const back_end_stamp& stamp = record.stamp; stamp.read_at != 0) {
+        resumed.back_end = targets_.label_of(Endpoint{Address::from_ipv6(stamp.address), stamp.port});
+        resumed.back_end_read_at = probe_time(stamp.read_at);
+    }
+    events_.add(std::move(resumed));
 }
 
 void TaskDecoder::note_lost_records(std::uint32_t pid, std::uint32_t tid, Time time) {

@@ -8,6 +8,7 @@
 #include "bpf/records.h"
 #include "source/live/mapping_watch.h"
 #include "source/live/stack_decoder.h"
+#include "source/live/wait_targets.h"
 #include "source/reorder_buffer.h"
 
 namespace rpcscope::source {
@@ -36,15 +37,21 @@ class TaskDecoder {
     }
 
     void on_preempted(const record_header& header);
+    void on_wait_target(const wait_target_record& record);
     void on_stack(const stack_record& record);
     void on_resumed(const resume_record& record);
     void on_task(const task_record& record);
     void note_lost_records(std::uint32_t pid, std::uint32_t tid, Time time);
 
   private:
+    void on_blocked(const stack_record& record);
+
     ReorderBuffer& events_;
     symbols::Symbolizer symbolizer_;
     StackDecoder stacks_{symbolizer_};
+    WaitTargets targets_;
+    /// By thread id: the target of the wait whose own record comes next, and its time.
+    BoundedCache<std::uint32_t, std::pair<std::uint64_t, WaitTarget>> next_targets_{1024};
     std::set<std::uint32_t> running_;
     std::optional<MappingWatch> mappings_;
 };

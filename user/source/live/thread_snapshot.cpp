@@ -1,5 +1,6 @@
 #include "source/live/thread_snapshot.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -8,7 +9,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <filesystem>
 #include <sstream>
 #include <vector>
 
@@ -24,15 +24,17 @@ bool read_memory(std::uint32_t pid, std::uint64_t address, void* into, std::size
            static_cast<ssize_t>(length);
 }
 
-void read_stack(stack_record& record) {
+/// Returns how much of `memory` could be filled.
+std::size_t read_stack(const stack_record& record, std::span<std::uint8_t> memory) {
     const auto page = static_cast<std::uint64_t>(getpagesize());
-    while (record.stack_length < WHOLE_STACK_BYTES) {
-        const std::uint64_t address = record.sp + record.stack_length;
-        const auto length =
-            std::min<std::uint64_t>(WHOLE_STACK_BYTES - record.stack_length, page - address % page);
-        if (!read_memory(record.header.pid, address, &record.stack[record.stack_length], length)) break;
-        record.stack_length += length;
+    std::size_t filled = 0;
+    while (filled < memory.size()) {
+        const std::uint64_t address = record.sp + filled;
+        const auto length = std::min<std::uint64_t>(memory.size() - filled, page - address % page);
+        if (!read_memory(record.header.pid, address, &memory[filled], length)) break;
+        filled += length;
     }
+    return filled;
 }
 
 void read_futex(stack_record& record, std::span<const std::uint64_t> arguments) {
@@ -44,33 +46,31 @@ void read_futex(stack_record& record, std::span<const std::uint64_t> arguments) 
     note_futex_neighbours(&record.futex, words.data());
 }
 
-// By the link's text alone: stat could hang on the very file system that the thread is stuck in.
 void read_descriptor(stack_record& record, std::uint64_t descriptor) {
-    constexpr std::string_view socket_prefix = "socket:[";
-    std::error_code error;
-    const std::string link = std::filesystem::read_symlink(
-        procfs::process_directory(record.header.pid) + "/fd/" + std::to_string(descriptor), error);
-    if (link.starts_with(socket_prefix)) {
+    const std::string link = procfs::descriptor_link(record.header.pid, descriptor);
+    if (const std::optional<SocketId> socket = procfs::socket_in_link(link)) {
         record.file_type = S_IFSOCK;
-        record.socket = std::strtoull(&link[socket_prefix.size()], nullptr, 10);
+        record.socket = *socket;
     } else if (link.starts_with('/') && record.uninterruptible != 0) {
         record.file_type = S_IFREG;
     }
 }
 
 // The file holds the system call's number, its six arguments if there is one, then sp and pc; or "running".
-bool read_wait(const std::string& directory, const std::string& status, stack_record& record) {
+bool read_wait(const std::string& directory, const std::string& status, stack_record& record,
+               std::vector<std::uint64_t>& values) {
     constexpr std::size_t fields_in_system_call = 8;
     const std::string text = procfs::read_file(directory + "/syscall");
     std::istringstream fields(text);
-    std::vector<std::uint64_t> values;
     if (!(fields >> record.system_call)) return false;
     for (std::uint64_t value = 0; fields >> std::hex >> value;) values.push_back(value);
     if (values.size() < 2) return false;
 
     record.pc = values.back();
     record.sp = values[values.size() - 2];
-    record.uninterruptible = procfs::status_field(status, "State").starts_with('D') ? 1 : 0;
+    const std::string state = procfs::status_field(status, "State");
+    record.uninterruptible = state.starts_with('D') ? 1 : 0;
+    record.stopped = state.starts_with('T') || state.starts_with('t') ? 1 : 0;
     if (values.size() == fields_in_system_call) {
         if (record.system_call == SYS_futex) {
             read_futex(record, values);
@@ -78,7 +78,7 @@ bool read_wait(const std::string& directory, const std::string& status, stack_re
             read_descriptor(record, values[0]);
         }
     }
-    read_stack(record);
+    record.stack_length = read_stack(record, record.stack);
     // If it has moved on meanwhile, the stack may be torn, and the probes have seen it anyway.
     return procfs::read_file(directory + "/syscall") == text;
 }
@@ -88,21 +88,62 @@ std::uint32_t innermost_tid(const std::string& status, std::uint32_t tid) {
     return ids.empty() ? tid : std::strtoul(&ids[ids.find_last_of('\t') + 1], nullptr, 10);
 }
 
-}  // namespace
+struct FoundWait {
+    ThreadBlocked blocked;
+    std::vector<std::uint64_t> arguments;  ///< Empty unless they can lead to a file or socket.
+};
 
-std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid, Time now,
-                                           StackDecoder& stacks) {
+std::optional<FoundWait> find_wait(std::uint32_t pid, std::uint32_t tid, Time now, StackDecoder& stacks) {
     const std::string directory = procfs::thread_directory(pid, tid);
     stack_record record{};
     record.header = {
         .time = static_cast<std::uint64_t>(now.time_since_epoch().count()), .pid = pid, .tid = tid};
-    if (!read_wait(directory, procfs::read_file(directory + "/status"), record)) return std::nullopt;
-    ThreadBlocked blocked = stacks.blocked(record);
-    blocked.before_trace = true;
-    return blocked;
+    FoundWait found;
+    if (!read_wait(directory, procfs::read_file(directory + "/status"), record, found.arguments))
+        return std::nullopt;
+    if (!has_target(record.system_call)) found.arguments.clear();
+    found.blocked = stacks.blocked(record);
+    found.blocked.before_trace = true;
+    // OpenAFS breaks callbacks in a frame that is larger than all that the probes copy.
+    if (record.stack_length == WHOLE_STACK_BYTES && found.blocked.stack && !found.blocked.stack->complete) {
+        constexpr std::size_t deepest_stack = 256 << 10;
+        std::vector<std::uint8_t> memory(deepest_stack);
+        memory.resize(read_stack(record, memory));
+        found.blocked.stack = stacks.stack_in(record, memory);
+    }
+    return found;
 }
 
-void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, ReorderBuffer& events) {
+// As bpf/wait_targets.bpf.c does for a wait that begins during the trace.
+WaitTarget target_of(const FoundWait& wait, std::span<const OwnedSocket> sockets, WaitTargets& targets) {
+    constexpr std::uint64_t lowest_pointer = 1 << 20;
+    if (wait.arguments.empty()) return {};
+    const std::uint32_t pid = wait.blocked.pid;
+    const Time now = wait.blocked.time;
+    const std::uint64_t first = wait.arguments[0];
+    if (wait.blocked.kind == WaitKind::poll) {
+        std::uint32_t descriptor = 0;
+        const bool is_one = wait.arguments[1] == 1 && read_memory(pid, first, &descriptor, sizeof descriptor);
+        return is_one ? targets.of_descriptor(pid, descriptor, sockets, now) : WaitTarget{};
+    }
+    if (first < lowest_pointer) return targets.of_descriptor(pid, first, sockets, now);
+    // A read that runs into an unmapped page still leaves what came before it.
+    std::array<char, PATH_PREFIX_BYTES> path{};
+    read_memory(pid, static_cast<int>(first) == AT_FDCWD ? wait.arguments[1] : first, path.data(),
+                path.size() - 1);
+    return targets.of_path(pid, path.data(), now);
+}
+
+}  // namespace
+
+std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid, Time now,
+                                           StackDecoder& stacks) {
+    std::optional<FoundWait> found = find_wait(pid, tid, now, stacks);
+    return found ? std::optional(std::move(found->blocked)) : std::nullopt;
+}
+
+void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, WaitTargets& targets,
+                      ReorderBuffer& events) {
     const std::vector<std::uint32_t> tids =
         procfs::numbered_entries(procfs::process_directory(pid) + "/task");
     // All are named first, since a wait can have any of them as its lock's owner.
@@ -112,8 +153,12 @@ void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, Reorder
         events.add(
             ThreadNamed{now, pid, tid, std::make_shared<const std::string>(procfs::name_of(directory))});
     }
+    const std::vector<OwnedSocket> sockets = list_sockets({&pid, 1});
     for (const std::uint32_t tid : tids) {
-        if (auto blocked = snapshot_wait(pid, tid, now, stacks)) events.add(std::move(*blocked));
+        std::optional<FoundWait> found = find_wait(pid, tid, now, stacks);
+        if (!found) continue;
+        found->blocked.target = target_of(*found, sockets, targets);
+        events.add(std::move(found->blocked));
     }
 }
 

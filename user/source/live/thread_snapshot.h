@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "source/live/stack_decoder.h"
+#include "source/live/wait_targets.h"
 #include "source/reorder_buffer.h"
 
 namespace rpcscope::source {
@@ -14,6 +15,7 @@ std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid,
 
 /// Tells of a process's threads, and of the waits that they were in before the probes could see them begin.
 /// It reads /proc and the process's memory, and stops nothing.
-void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, ReorderBuffer& events);
+void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, WaitTargets& targets,
+                      ReorderBuffer& events);
 
 }  // namespace rpcscope::source

@@ -35,6 +35,8 @@ RpcMessage::Progress progress_of(const message_record& record) {
 ConnectionEvent::Kind connection_event_kind(std::uint8_t record_kind) {
     switch (record_kind) {
         case RECORD_SEND_STALLED: return ConnectionEvent::Kind::send_stalled;
+        case RECORD_SEND_DRAINED: return ConnectionEvent::Kind::drained;
+        case RECORD_SEND_RESUMED: return ConnectionEvent::Kind::resumed;
         case RECORD_STREAM_GAP: return ConnectionEvent::Kind::gap;
         case RECORD_RETRANSMIT: return ConnectionEvent::Kind::retransmit;
         case RECORD_SOCKET_CLOSING: return ConnectionEvent::Kind::closing;
@@ -105,6 +107,7 @@ void TrafficDecoder::on_message(const message_record& record) {
         .last_returned = probe_time(record.header.time),
         .last_run_queue = Duration(record.last_run_queue_ns),
     };
+    sockets_.touch(record.socket) = {record.kernel_socket, record.receive_buffer};
     if (record.header.kind == RECORD_DATAGRAM) find_unnamed_peer(record, transfer);
     if (transfer.direction == Direction::inbound) {
         is_udp ? join_datagram_arrival(record, transfer) : join_stream_arrival(record, transfer);
@@ -145,16 +148,31 @@ void TrafficDecoder::decode_rpc(const message_record& record, const Transfer& tr
 
 void TrafficDecoder::on_socket(const socket_record& record) {
     const Time time = probe_time(record.header.time);
+    if (record.header.kind == RECORD_SOCKET_DROPPED) {
+        return events_.add(ConnectionsDropped{time, ConnectionsDropped::Kind::closed, record.header.pid,
+                                              flow_of(record.summary)});
+    }
     if (record.summary.carries_rpc != 0 && record.summary.is_udp == 0) {
+        // The peer's FIN counts as one.
+        const std::uint32_t unread = record.unread_bytes > 1 ? record.unread_bytes : 0;
         events_.add(ConnectionEvent{time, connection_event_kind(record.header.kind), record.header.pid,
                                     record.header.tid, flow_of(record.summary),
-                                    record.outbound != 0 ? Direction::outbound : Direction::inbound});
+                                    record.outbound != 0 ? Direction::outbound : Direction::inbound,
+                                    streams_.arrival_of_last(record.kernel_socket, unread)});
     }
     if (record.header.kind != RECORD_SOCKET_DESTROYED) return;
     streams_.forget(record.kernel_socket);
     report_undecoded(record.summary, time);
     if (record.messages_cut_off > 0)
         events_.add(Missed{time, Miss::incomplete_messages, record.messages_cut_off});
+}
+
+void TrafficDecoder::complete(SocketState& socket) const {
+    const KnownSocket* known = sockets_.find(socket.flow.socket);
+    if (known == nullptr) return;
+    socket.buffer_bytes = known->receive_buffer;
+    if (socket.flow.transport == Transport::tcp)
+        socket.unread_since = streams_.arrival_of_last(known->kernel_socket, socket.unread_bytes);
 }
 
 void TrafficDecoder::report_undecoded(const socket_summary& socket, Time time) {

@@ -19,9 +19,16 @@ class TrafficDecoder {
     void on_socket(const socket_record& record);
     /// A socket is gone, or the trace is over.
     void report_undecoded(const socket_summary& socket, Time time);
+    /// Adds what the probes know of a socket, and /proc does not.
+    void complete(SocketState& socket) const;
     void note_loss(Time time) { streams_.note_loss(time); }
 
   private:
+    struct KnownSocket {
+        std::uint64_t kernel_socket = 0;
+        std::uint32_t receive_buffer = 0;
+    };
+
     void decode_rpc(const message_record& record, const Transfer& transfer);
     void decode_rx(const message_record& record, const Transfer& transfer);
     void find_unnamed_peer(const message_record& record, Transfer& transfer);
@@ -32,6 +39,7 @@ class TrafficDecoder {
     RpcDecoder rpc_;
     StreamArrivals streams_;
     DatagramArrivals datagrams_;
+    BoundedCache<SocketId, KnownSocket> sockets_{14 * 1024};
     BoundedCache<SocketId, bool> rpc_datagram_sockets_{7 * 1024};
     /// Where each recent UDP call went, by socket and XID.
     BoundedCache<std::uint64_t, Endpoint> called_{14 * 1024};

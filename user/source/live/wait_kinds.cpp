@@ -115,6 +115,12 @@ Label system_call_name(std::int32_t number) {
     return look_up(number).name;
 }
 
+bool has_target(std::int32_t system_call) {
+    const KnownCall& call = look_up(system_call);
+    if (call.family == Family::poll) return call.name->ends_with("poll");
+    return call.family != Family::other && call.family != Family::sleep && call.family != Family::futex;
+}
+
 WaitKind wait_kind(const BlockedState& state) {
     if (state.in_iowait) return WaitKind::file_system;
     if (state.system_call < 0) return state.uninterruptible ? WaitKind::file_system : WaitKind::other;

@@ -17,6 +17,9 @@ struct BlockedState {
 /// Null for a negative number.
 Label system_call_name(std::int32_t number);
 
+/// True if the system call's first argument is a descriptor, a path or a list of descriptors to poll.
+bool has_target(std::int32_t system_call);
+
 /// Every futex wait is `other_futex` here; futex_wait_kind tells them apart.
 WaitKind wait_kind(const BlockedState& state);
 

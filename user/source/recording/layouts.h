@@ -85,7 +85,8 @@ struct Layout<ThreadBlocked> {
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::kind>,
                           Field<5, &S::before_trace>, Field<6, &S::owner_tid>, Field<7, &S::place>,
                           Field<8, &S::address>, Field<9, &S::socket>, Field<10, &S::lock_name>,
-                          Field<11, &S::system_call>, Field<12, &S::stack>>;
+                          Field<11, &S::system_call>, Field<12, &S::stack>, Field<13, &S::target>,
+                          Field<14, &S::stopped>, Field<15, &S::owner_exited>>;
 };
 
 template <>
@@ -93,7 +94,8 @@ struct Layout<ThreadResumed> {
     using S = ThreadResumed;
     static constexpr unsigned kind = 27;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::woken_at>,
-                          Field<5, &S::waker_tid>, Field<6, &S::switch_missed>>;
+                          Field<5, &S::waker_tid>, Field<6, &S::switch_missed>, Field<7, &S::back_end>,
+                          Field<8, &S::back_end_read_at>>;
 };
 
 template <>
@@ -126,15 +128,15 @@ struct Layout<ConnectionEvent> {
     using S = ConnectionEvent;
     static constexpr unsigned kind = 31;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::kind>, Field<3, &S::pid>, Field<4, &S::tid>,
-                          Field<5, &S::flow>, Field<6, &S::direction>>;
+                          Field<5, &S::flow>, Field<6, &S::direction>, Field<7, &S::unread_since>>;
 };
 
 template <>
 struct Layout<LockOwnerSeen> {
     using S = LockOwnerSeen;
     static constexpr unsigned kind = 32;
-    using Stored =
-        Fields<Field<1, &S::time>, Field<2, &S::tid>, Field<3, &S::address>, Field<4, &S::owner_tid>>;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::tid>, Field<3, &S::address>,
+                          Field<4, &S::owner_tid>, Field<5, &S::owner_exited>>;
 };
 
 template <>
@@ -142,6 +144,22 @@ struct Layout<ThreadSampled> {
     using S = ThreadSampled;
     static constexpr unsigned kind = 33;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::stack>>;
+};
+
+template <>
+struct Layout<CpuThrottled> {
+    using S = CpuThrottled;
+    static constexpr unsigned kind = 34;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::group>, Field<4, &S::quota>,
+                          Field<5, &S::period>, Field<6, &S::throttled>>;
+};
+
+template <>
+struct Layout<ConnectionsDropped> {
+    using S = ConnectionsDropped;
+    static constexpr unsigned kind = 35;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::kind>, Field<3, &S::pid>, Field<4, &S::flow>,
+                          Field<5, &S::count>>;
 };
 
 }  // namespace rpcscope::source::recording

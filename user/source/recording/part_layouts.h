@@ -48,7 +48,20 @@ template <>
 struct Layout<SocketState> {
     using S = SocketState;
     using Stored = Fields<Field<1, &S::pid>, Field<2, &S::flow>, Field<3, &S::listening>,
-                          Field<4, &S::unread_bytes>, Field<5, &S::unsent_bytes>, Field<6, &S::drops>>;
+                          Field<4, &S::unread_bytes>, Field<5, &S::unsent_bytes>, Field<6, &S::drops>,
+                          Field<7, &S::buffer_bytes>, Field<8, &S::unread_since>>;
+};
+
+template <>
+struct Layout<WaitTarget> {
+    using S = WaitTarget;
+    using Stored = Fields<Field<1, &S::kind>, Field<2, &S::name>, Field<3, &S::device>>;
+};
+
+template <>
+struct Layout<SlotUse> {
+    using S = SlotUse;
+    using Stored = Fields<Field<1, &S::session>, Field<2, &S::slot>, Field<3, &S::highest_in_use>>;
 };
 
 template <>
@@ -85,16 +98,18 @@ template <>
 struct Layout<RpcCallHeader> {
     using S = RpcCallHeader;
     static constexpr unsigned kind = 1;
-    using Stored = Fields<Field<1, &S::xid>, Field<2, &S::procedure>, Field<3, &S::uid>,
-                          Field<4, &S::minor_version>, Field<5, &S::file_handle_hash>,
-                          Field<6, &S::slot_fingerprint>, Field<7, &S::operations>, Field<8, &S::protection>>;
+    using Stored =
+        Fields<Field<1, &S::xid>, Field<2, &S::procedure>, Field<3, &S::uid>, Field<4, &S::minor_version>,
+               Field<5, &S::file_handle_hash>, Field<6, &S::slot_fingerprint>, Field<7, &S::operations>,
+               Field<8, &S::protection>, Field<9, &S::slot_use>>;
 };
 
 template <>
 struct Layout<RpcReplyHeader> {
     using S = RpcReplyHeader;
     static constexpr unsigned kind = 2;
-    using Stored = Fields<Field<1, &S::xid>, Field<2, &S::status>, Field<3, &S::sequence_failed>>;
+    using Stored =
+        Fields<Field<1, &S::xid>, Field<2, &S::status>, Field<3, &S::sequence_failed>, Field<4, &S::slots>>;
 };
 
 template <>

@@ -1,0 +1,97 @@
+#include "report/aggregate/condition_table.h"
+
+#include <utility>
+
+#include "base/rows.h"
+#include "protocol/names.h"
+
+namespace rpcscope::report {
+namespace {
+
+constexpr std::uint32_t volserver_service = 4;
+
+std::optional<std::uint32_t> unless_zero(std::uint32_t volume) {
+    return volume != 0 ? std::optional(volume) : std::nullopt;
+}
+
+}  // namespace
+
+void ConditionTable::add(const correlate::Call& call) {
+    const bool is_rx = call.id.procedure.protocol == Protocol::rx;
+    if (is_rx && call.id.procedure.program == volserver_service) add_volume_call(call);
+    if (protocol::trouble_of(call.status) == protocol::Trouble::none) return;
+    troubles_[{call.status, call.id.flow.peer.address, is_rx ? call.object.value_or(0) : 0,
+               call.id.procedure}]
+        .absorb({1,
+                 call.rx && call.rx->abort_throttled ? 1U : 0U,
+                 {call.start, call.start + call.total()},
+                 call.id});
+}
+
+void ConditionTable::add_volume_call(const correlate::Call& call) {
+    if (call.object) {
+        transactions_.insert(call.id.flow.peer, *call.object);
+        return;
+    }
+    const std::uint32_t* volume = transactions_.find(call.id.flow.peer);
+    operations_[volume != nullptr ? *volume : 0].absorb({call.id, call.total()});
+}
+
+void ConditionTable::add(const CpuThrottled& throttled) {
+    if (throttled.group) quotas_[*throttled.group].absorb({throttled});
+}
+
+void ConditionTable::add(const ConnectionsDropped& dropped) {
+    const bool was_closed = dropped.kind == ConnectionsDropped::Kind::closed;
+    (was_closed ? dropped_.closed : dropped_.overflowed) += dropped.count;
+    dropped_.port = dropped.flow.local.port;
+    if (was_closed) add_peer(to_string(dropped.flow.peer.address));
+}
+
+void ConditionTable::add_peer(const std::string& peer) {
+    constexpr std::size_t most_listed = 10;
+    if (dropped_.peers.size() < most_listed && std::ranges::count(dropped_.peers, peer) == 0)
+        dropped_.peers.push_back(peer);
+}
+
+void ConditionTable::Troubles::absorb(const Troubles& other) {
+    if (calls == 0) example = other.example;
+    calls += other.calls;
+    throttled += other.throttled;
+    span.absorb(other.span);
+}
+
+void ConditionTable::Quota::absorb(const Quota& other) {
+    const Duration earlier = std::exchange(total, other.total).throttled;
+    total.throttled += earlier;
+}
+
+void ConditionTable::merge(const ConditionTable& other) {
+    troubles_.merge(other.troubles_, &Troubles::absorb);
+    operations_.merge(other.operations_, &Operation::absorb);
+    quotas_.merge(other.quotas_, &Quota::absorb);
+    dropped_.closed += other.dropped_.closed;
+    dropped_.overflowed += other.dropped_.overflowed;
+    if (dropped_.port == 0) dropped_.port = other.dropped_.port;
+    for (const std::string& peer : other.dropped_.peers) add_peer(peer);
+}
+
+Conditions ConditionTable::conditions(Describer& describer) const {
+    Conditions all{.dropped = dropped_};
+    for (const auto& [key, row, cost] : troubles_.entries()) {
+        const auto& [status, client, volume, procedure] = key;
+        all.troubles.push_back({protocol::status_name(status).value_or(""), protocol::trouble_of(status),
+                                to_string(client), unless_zero(volume), describer.describe_link(row.example),
+                                row.calls, row.throttled, row.span.last - row.span.first});
+    }
+    sort_costliest_first(all.troubles, [](const TroubleRow& row) { return row.calls; });
+    for (const auto& [volume, row, cost] : operations_.entries())
+        all.volume_operations.push_back({unless_zero(volume), describer.describe_link(row.call), row.time});
+    sort_costliest_first(all.volume_operations, [](const VolumeOperation& row) { return row.time; });
+    for (const auto& entry : quotas_.entries()) {
+        if (!all.quota || all.quota->throttled < entry.row.total.throttled) all.quota = entry.row.total;
+    }
+    return all;
+}
+
+}  // namespace rpcscope::report
