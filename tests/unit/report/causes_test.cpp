@@ -298,6 +298,28 @@ TEST_F(Causes, InputBesideIdleWorkersIsTheServersOwnFault) {
     EXPECT_THAT(roots(), ElementsAre("server_stalled"));
 }
 
+TEST_F(Causes, ConnectionsThatARunningServerLeavesQueuedAreNoBacklog) {
+    take_call(ann, trace_start + 2ms);
+    send_reply({.xid = ann, .tid = ann, .flow = tcp(ann, ann), .time = trace_start + 3ms});
+    for (Duration time = 0s; time <= trace_end; time += 500ms) {
+        events.emplace_back(SocketSnapshot{
+            at(time), {{.pid = pid, .flow = tcp(98, 0), .listening = true, .unread_bytes = 8}}});
+    }
+    ASSERT_THAT(roots(), ElementsAre("server_stalled"));
+    EXPECT_THAT(findings().front().advice, HasSubstr("file descriptors"));
+}
+
+TEST_F(Causes, ALockThatRecordsNoHolderLeadsToTheOnlyOtherStuckWorker) {
+    slow_disk.plant(*this, ann, trace_start, std::nullopt);
+    for (const std::uint32_t tid : {bob, cat})
+        wait(tid, WaitKind::condition, "get_vnode", trace_start).address = table_lock;
+    ASSERT_THAT(roots(), ElementsAre("slow_storage"));
+    EXPECT_THAT(findings().at(1).summary, HasSubstr("probably held by thread 101"));
+
+    sleeping.plant(*this, dan, trace_start, std::nullopt);
+    EXPECT_THAT(roots(), UnorderedElementsAre("slow_storage", "slow_wait", "stuck_call"));
+}
+
 TEST_F(Causes, APeerIsSlowOnlyUntilItHasTakenEverything) {
     rest(bob, trace_start);
     take_call(ann, 0ms);

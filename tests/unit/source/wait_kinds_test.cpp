@@ -20,6 +20,20 @@ std::uint64_t address_of(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
+TEST(Lease, IsAnOpenThatSleepsInterruptiblyOnALocalDisk) {
+    const auto kind_of = [](int system_call, const std::string& device, bool uninterruptible) {
+        ThreadBlocked blocked{.kind = WaitKind::file_system,
+                              .system_call = system_call_name(system_call),
+                              .target = {.device = std::make_shared<const std::string>(device)}};
+        tell_lease_from_disk(blocked, uninterruptible);
+        return blocked.kind;
+    };
+    EXPECT_EQ(kind_of(SYS_open_by_handle_at, "/dev/sdb1", false), WaitKind::other);
+    EXPECT_EQ(kind_of(SYS_open_by_handle_at, "/dev/sdb1", true), WaitKind::file_system);
+    EXPECT_EQ(kind_of(SYS_openat, "gluster1:/home", false), WaitKind::file_system);
+    EXPECT_EQ(kind_of(SYS_pread64, "/dev/gpfs0", false), WaitKind::file_system);
+}
+
 TEST(WaitKinds, AFrozenFileSystemIsIoWithoutIowait) {
     EXPECT_EQ(wait_kind({.system_call = SYS_renameat, .uninterruptible = true}), WaitKind::file_system);
     EXPECT_EQ(wait_kind({.system_call = SYS_pwritev}), WaitKind::file_system);

@@ -25,6 +25,11 @@ bool is_lasting(const Pause& pause, const Wait& wait) {
     return pause.is_open() && wait.start + wait.duration - pause.begin >= shortest_hang;
 }
 
+bool is_in_same_function(const Pause& one, const Pause& other) {
+    return one.place == other.place ||
+           (one.place->caller && other.place->caller && *one.place->caller == *other.place->caller);
+}
+
 Time last_change_of_call(const Thread& thread) {
     return std::max(thread.last_reply_end, thread.serving() != nullptr ? thread.serving_since() : Time{});
 }
@@ -165,21 +170,27 @@ Time LockBlame::held_since(const Pause& pause) const {
 const Thread* LockBlame::only_suspect(const Accountant& accountant, const Pause& pause) const {
     if (threads_.size() > most_threads_searched) return nullptr;
     const WaitRules& rules = accountant.context().rules;
-    if (!rules.is_known_lock(pause) && !pause.place->is_lock_like) return nullptr;
-    const Thread* suspect = nullptr;
-    bool is_ambiguous = false;
+    std::vector<const Thread*> suspects;
+    std::size_t waiters = 0;
     threads_.for_each_of(pause.cause.pid, [&](const Thread& thread) {
         const Pause* other = thread.open_pause();
-        if (other == nullptr || other->kind != Pause::Kind::blocked ||
-            other->begin > pause.begin + suspect_grace || other->cause.place == pause.cause.place ||
-            other->cause.address == pause.cause.address || rules.looks_idle(*other) ||
-            !(other->by_worker || rules.is_in_handler(*other)))
-            return;
-        is_ambiguous =
-            is_ambiguous || (suspect != nullptr && suspect->open_pause()->cause.place != other->cause.place);
-        if (suspect == nullptr || thread.ref.tid < suspect->ref.tid) suspect = &thread;
+        if (other == nullptr || other->kind != Pause::Kind::blocked) return;
+        const bool waits_too = other->cause.address == pause.cause.address;
+        waiters += waits_too ? 1 : 0;
+        // A lock's readers and writers can wait in one function, on two condition variables.
+        if (!waits_too && !is_in_same_function(*other, pause) &&
+            other->begin <= pause.begin + suspect_grace && !rules.looks_idle(*other) &&
+            accountant.is_worker(thread))
+            suspects.push_back(&thread);
     });
-    return is_ambiguous ? nullptr : suspect;
+    const bool is_lock = rules.is_known_lock(pause) || pause.place->is_lock_like || waiters >= 2;
+    if (!is_lock || suspects.empty()) return nullptr;
+    const Thread* first =
+        *std::ranges::min_element(suspects, {}, [](const Thread* thread) { return thread->ref.tid; });
+    const auto is_with_first = [&](const Thread* thread) {
+        return is_in_same_function(*thread->open_pause(), *first->open_pause());
+    };
+    return std::ranges::all_of(suspects, is_with_first) ? first : nullptr;
 }
 
 std::vector<Deadlock> find_deadlocks(const std::vector<BlockedThread>& blocked) {

@@ -59,6 +59,27 @@ std::string on_storage(const Report& report, const LinkRecord& end) {
            "file system.";
 }
 
+std::string on_wait(const LinkRecord& end) {
+    const std::string system_call = end.wait ? end.wait->system_call.value_or("") : "";
+    if (end.place.is_in_logging)
+        return "The server is waiting to write its log: check whatever reads that pipe or socket.";
+    if (system_call.starts_with("open") || system_call == "flock" || system_call == "fcntl")
+        return "Another process has a lock or a lease on a file there: lslocks shows which.";
+    return "Check whatever that function waits for; the report has its whole stack.";
+}
+
+std::string on_stall(const Report& report) {
+    const bool has_queue = std::ranges::any_of(report.sockets, [](const SocketState& socket) {
+        return socket.listening && socket.unread_bytes != 0;
+    });
+    if (has_queue)
+        return "Check whether the server has run out of file descriptors: its log, and 'Max open files' in "
+               "/proc/PID/limits.";
+    return "The server has lost track of that work, which a reconnect or a restart clears: save a trace with "
+           "--record for its developers" +
+           setting(report, ", and check RPC_Idle_Timeout_S.", ".", ".");
+}
+
 std::string on_unknown(const Report& report, const LinkRecord& end) {
     std::vector<std::string> silent;
     for (const correlate::SilentPeer& peer : report.conditions.silent_peers)
@@ -105,9 +126,7 @@ std::string advice_on(const Report& report, Cause cause, const LinkRecord& end) 
         case Cause::running:
             return "That function's own work is the delay: --profile with --svg shows where in it the time "
                    "goes.";
-        case Cause::sleep:
-            return "Check whatever that function waits for; the call's waits in the report have its whole "
-                   "stack.";
+        case Cause::sleep: return on_wait(end);
         case Cause::peer:
             return "Check that client, which was seen to owe data or an acknowledgement: it may be paused, "
                    "overloaded or on a slow link.";
@@ -124,10 +143,7 @@ std::string advice_on(const Report& report, Cause cause, const LinkRecord& end) 
         case Cause::cycle:
             return "This is a bug in the server, and only a restart ends it: save a trace with --record "
                    "first, for its developers.";
-        case Cause::stalled:
-            return "The server has lost track of that work, which a reconnect or a restart clears: save a "
-                   "trace with --record for its developers" +
-                   setting(report, ", and check RPC_Idle_Timeout_S.", ".", ".");
+        case Cause::stalled: return on_stall(report);
         case Cause::stopped: return "Detach the debugger, send SIGCONT, or thaw the process's control group.";
         default: return on_unknown(report, end);
     }

@@ -39,8 +39,10 @@ std::string target_text(const LinkRecord& link) {
 
 std::string back_end_text(const LinkRecord& link) {
     if (!link.wait) return link.peer.empty() ? "for a back end" : "for an answer from " + link.peer;
-    if (link.wait->awaited)
-        return fmt::format("for {} to answer {}", link.peer, call_text(*link.wait->awaited));
+    if (link.wait->awaited) {
+        const std::string call = call_text(*link.wait->awaited);
+        return fmt::format("for {} to answer {}{}", link.peer, call.ends_with(" call") ? "a " : "", call);
+    }
     if (link.wait->target.kind != Target::none) {
         return fmt::format("for an answer from {}, in {}", link.peer.empty() ? "a local socket" : link.peer,
                            place_text(link.place));
@@ -106,8 +108,9 @@ std::string stalled_sentence(const Victims& victims, const LinkRecord& link) {
             victims.who(), victims.how_long(), link.peer);
     }
     const bool is_listening = victims.worst().socket && victims.worst().socket->listening;
-    return fmt::format("{} waited {} to be {}, although the server's threads were idle", victims.who(),
-                       victims.how_long(), is_listening ? "accepted" : "read");
+    return fmt::format(
+        "{} waited {} {}", victims.who(), victims.how_long(),
+        is_listening ? "for the server to accept them" : "to be read, although the server had idle threads");
 }
 
 std::string processor_text(const Report& report) {

@@ -245,7 +245,14 @@ std::vector<Chain> chains_of(const correlate::BlockedThread& thread) {
 std::vector<Chain> chains_of(const correlate::UnreadInput& input) {
     correlate::Call stand_in{.id = {.flow = input.socket.flow}, .blockers = input.blockers};
     stand_in.phases[Phase::socket_queue] = input.waited;
-    return chains_of(stand_in);
+    std::vector<Chain> chains = chains_of(stand_in);
+    // Connections are no backlog of calls: a server that is running and leaves them there has stopped
+    // accepting.
+    for (Chain& chain : chains) {
+        if (input.socket.listening && chain.cause() == Cause::unread)
+            chain.links.back().cause = Cause::stalled;
+    }
+    return chains;
 }
 
 }  // namespace rpcscope::report

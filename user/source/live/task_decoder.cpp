@@ -44,6 +44,7 @@ void TaskDecoder::on_blocked(const stack_record& record) {
     ThreadBlocked blocked = stacks_.blocked(record);
     auto* target = has_target(record.system_call) ? next_targets_.find(blocked.tid) : nullptr;
     if (target != nullptr && target->first == record.header.time) blocked.target = std::move(target->second);
+    tell_lease_from_disk(blocked, record.uninterruptible != 0);
     events_.add(std::move(blocked));
 }
 

@@ -90,6 +90,7 @@ std::uint32_t innermost_tid(const std::string& status, std::uint32_t tid) {
 
 struct FoundWait {
     ThreadBlocked blocked;
+    bool uninterruptible = false;
     std::vector<std::uint64_t> arguments;  ///< Empty unless they can lead to a file or socket.
 };
 
@@ -104,6 +105,7 @@ std::optional<FoundWait> find_wait(std::uint32_t pid, std::uint32_t tid, Time no
     if (!has_target(record.system_call)) found.arguments.clear();
     found.blocked = stacks.blocked(record);
     found.blocked.before_trace = true;
+    found.uninterruptible = record.uninterruptible != 0;
     // OpenAFS breaks callbacks in a frame that is larger than all that the probes copy.
     if (record.stack_length == WHOLE_STACK_BYTES && found.blocked.stack && !found.blocked.stack->complete) {
         constexpr std::size_t deepest_stack = 256 << 10;
@@ -158,6 +160,7 @@ void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, WaitTar
         std::optional<FoundWait> found = find_wait(pid, tid, now, stacks);
         if (!found) continue;
         found->blocked.target = target_of(*found, sockets, targets);
+        tell_lease_from_disk(found->blocked, found->uninterruptible);
         events.add(std::move(found->blocked));
     }
 }

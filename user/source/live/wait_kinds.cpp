@@ -121,6 +121,12 @@ bool has_target(std::int32_t system_call) {
     return call.family != Family::other && call.family != Family::sleep && call.family != Family::futex;
 }
 
+void tell_lease_from_disk(ThreadBlocked& blocked, bool uninterruptible) {
+    if (!uninterruptible && blocked.system_call && blocked.system_call->starts_with("open") &&
+        blocked.target.device && blocked.target.device->starts_with("/dev/"))
+        blocked.kind = WaitKind::other;
+}
+
 WaitKind wait_kind(const BlockedState& state) {
     if (state.in_iowait) return WaitKind::file_system;
     if (state.system_call < 0) return state.uninterruptible ? WaitKind::file_system : WaitKind::other;

@@ -20,6 +20,10 @@ Label system_call_name(std::int32_t number);
 /// True if the system call's first argument is a descriptor, a path or a list of descriptors to poll.
 bool has_target(std::int32_t system_call);
 
+/// Once its target is known: an open that sleeps interruptibly on a local disk is not waiting for that disk,
+/// but for another process's lease or for a FIFO's other end.
+void tell_lease_from_disk(ThreadBlocked& blocked, bool uninterruptible);
+
 /// Every futex wait is `other_futex` here; futex_wait_kind tells them apart.
 WaitKind wait_kind(const BlockedState& state);
 
