@@ -1,7 +1,10 @@
 """A file system that stalls under Ganesha is the root of whatever queues behind it."""
 
+import fcntl
 import json
+import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +79,26 @@ def test_slow_log_is_not_blamed_on_the_export():
     found = causes.only_root(trace, "slow_storage")
     assert says(found, server.log_disk_path) and not says(found, server.disk_path), found
     assert says({"summary": found["summary"].replace(server.log.name, "")}, "log"), found
+
+
+def test_log_that_is_a_full_named_pipe_is_not_storage():
+    with Ganesha(log_disk=True, in_memory=True) as server:
+        client, root = server.connect(), server.mount()
+        # Ganesha opens its log anew for each line.
+        pipe = server.log.with_name("pipe")
+        os.mkfifo(pipe)
+        with open(os.open(pipe, os.O_RDWR), "wb", buffering=0) as held_open:
+            held_open.write(bytes(fcntl.fcntl(held_open, fcntl.F_GETPIPE_SZ)))
+            pipe.rename(server.log)
+            client.send(nfs.getattr_(root))
+            wait_until(lambda: any("pipe_" in wchan.read_text()
+                                   for wchan in Path(f"/proc/{server.pid}/task").glob("*/wchan")), "a full pipe")
+            trace = causes.watch(server.pid)
+            server.log.unlink()
+            server.log.touch()
+
+    found = causes.only_root(trace, "slow_wait")
+    assert says(found, "pipe") and "log" in found["advice"], found
 
 
 def test_export_that_froze_before_the_trace(server, monkeypatch):

@@ -43,7 +43,7 @@ std::string on_back_end(const Report& report, const LinkRecord& end) {
                "or NAT blocks its port.";
     if (end.place.library.starts_with("libceph") || end.place.library.starts_with("librados"))
         return "Run 'ceph health detail'; 'ceph osd dump' and 'ceph fs dump' say which daemon has which "
-               "address." +
+               "address. An MDS also waits for other clients' capabilities." +
                candidates;
     if (end.peer.empty()) return "Check the back end that the export uses." + candidates;
     return "Check the service at that address, and the network to it; the delay is not in this process.";

@@ -128,6 +128,10 @@ WaitTarget target_of(const FoundWait& wait, std::span<const OwnedSocket> sockets
         const bool is_one = wait.arguments[1] == 1 && read_memory(pid, first, &descriptor, sizeof descriptor);
         return is_one ? targets.of_descriptor(pid, descriptor, sockets, now) : WaitTarget{};
     }
+    // A named pipe's link looks like a file's, and stat could hang on a file system that hangs.
+    const std::string in_kernel =
+        procfs::read_file(procfs::thread_directory(pid, wait.blocked.tid) + "/wchan");
+    if (in_kernel.find("pipe_") != std::string::npos) return {WaitTarget::Kind::pipe};
     if (first < lowest_pointer) return targets.of_descriptor(pid, first, sockets, now);
     // A read that runs into an unmapped page still leaves what came before it.
     std::array<char, PATH_PREFIX_BYTES> path{};
