@@ -22,7 +22,8 @@ struct Group {
 }  // namespace
 
 Census Census::take(const Accountant& accountant, std::uint32_t pid, Time instant) {
-    const auto& [threads, rules] = std::tie(accountant.context().threads, accountant.context().rules);
+    auto& threads = accountant.context().threads;
+    auto& rules = accountant.context().rules;
     Census census;
     std::map<std::uint64_t, Group> blocked_by_place;
     std::map<std::uint64_t, std::uint32_t> unproved_spares_by_entry;
