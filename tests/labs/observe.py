@@ -56,6 +56,11 @@ def frozen_threads(pid: int) -> int:
     return sum(bool(frames.search(stack)) for stack in _thread_files(pid, "stack").values())
 
 
+def pipe_waiters(pid: int) -> int:
+    """How many threads wait to read or write a pipe."""
+    return sum("pipe_" in function for function in _thread_files(pid, "wchan").values())
+
+
 def futex_waiters(pid: int, address: int) -> set[int]:
     """The threads that wait on the futex at this address."""
     waiting = [_FUTEX[platform.machine()], hex(address)]

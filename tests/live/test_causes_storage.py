@@ -4,7 +4,6 @@ import fcntl
 import json
 import os
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
@@ -91,8 +90,7 @@ def test_log_that_is_a_full_named_pipe_is_not_storage():
             held_open.write(bytes(fcntl.fcntl(held_open, fcntl.F_GETPIPE_SZ)))
             pipe.rename(server.log)
             client.send(nfs.getattr_(root))
-            wait_until(lambda: any("pipe_" in wchan.read_text()
-                                   for wchan in Path(f"/proc/{server.pid}/task").glob("*/wchan")), "a full pipe")
+            wait_until(lambda: observe.pipe_waiters(server.pid), "a write to the log to block")
             trace = causes.watch(server.pid)
             server.log.unlink()
             server.log.touch()
