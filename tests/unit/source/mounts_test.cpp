@@ -66,5 +66,18 @@ TEST_F(Quotas, AreFoundAboveTheGroupInEitherVersion) {
     }
 }
 
+TEST_F(Quotas, AreCountedOnceForAllProcessesOfAContainer) {
+    put("cpu.max", "25000 100000\n");
+    QuotaWatch watch(MountTable("30 20 0:26 / " + path(".") + " rw - cgroup2 none rw\n"));
+    const std::array members{QuotaWatch::Member{7, "0::/\n"}, QuotaWatch::Member{8, "0::/\n"}};
+    std::ofstream(path("cpu.stat")) << "throttled_usec 1000\n";
+    watch.look(members, Time{});
+    std::ofstream(path("cpu.stat")) << "throttled_usec 3000\n";
+    const std::vector<CpuThrottled> events = watch.look(members, Time{});
+    ASSERT_EQ(events.size(), 1U);
+    EXPECT_EQ(*events.front().group, "/");
+    EXPECT_EQ(events.front().throttled, 2ms);
+}
+
 }  // namespace
 }  // namespace rpcscope::source

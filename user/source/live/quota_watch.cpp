@@ -68,8 +68,11 @@ std::vector<CpuThrottled> QuotaWatch::look(std::span<const Member> members, Time
         if (!group) continue;
         const std::size_t hidden = group->mount->root == "/" ? 0 : group->mount->root.size();
         // A quota further up, as on a systemd slice, holds for every group below it.
-        for (std::string path = group->path; path.size() >= hidden; path.resize(path.rfind('/'))) {
+        for (std::string path = group->path == "/" ? "" : group->path; path.size() >= hidden;
+             path.resize(path.rfind('/'))) {
             const std::string folder = *group->mount->point + path.substr(hidden);
+            // An earlier process has led to this group, and so to all above it.
+            if (totals.contains(folder)) break;
             if (std::optional<CpuThrottled> event = read_quota(folder, group->mount->type == "cgroup")) {
                 totals[folder] = event->throttled;
                 // A group that is new since the previous look may have a long past.
