@@ -80,6 +80,10 @@ struct LinkRecord {
     std::uint32_t workers = 0;
     std::string peer;  ///< An address, with its port for a back end. Empty if none is known.
     Transport transport = Transport::tcp;
+
+    [[nodiscard]] bool is_for_log() const {
+        return place.is_in_logging || (wait && wait->target.kind == WaitTarget::Kind::appended_file);
+    }
 };
 
 /// Who was delayed: a call, or else a thread whose call was never seen, or else a socket's unread input.

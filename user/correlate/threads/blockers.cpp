@@ -51,6 +51,10 @@ Verdict blame(Kind kind, std::shared_ptr<const Holder> thread) {
     return Blocker{.kind = kind, .thread = std::move(thread)};
 }
 
+Verdict blame_run_queue() {
+    return blame(Kind::reader, std::make_shared<const Holder>(Holder{.doing = Phase::run_queue}));
+}
+
 /// Who had to take a call's next step, and when no such step was taken at all.
 struct Turn {
     std::uint32_t pid = 0;
@@ -106,7 +110,7 @@ Verdict Turn::judge(const Accountant& accountant, Time instant) const {
         const Pause* own = thread != nullptr ? Accountant::long_pause_at(*thread, instant) : nullptr;
         const bool is_counted = has_exact_waits && own != nullptr && instant >= own->woken;
         if (census.busy > 0 || is_counted) return std::nullopt;
-        return blame(Kind::reader, std::make_shared<const Holder>(Holder{.doing = Phase::run_queue}));
+        return blame_run_queue();
     }
     if (standstill.length() < Inbox::long_neglect) return std::nullopt;
     if (thread == nullptr && census.blocked_helper) return blame(Kind::reader, census.blocked_helper);
@@ -145,8 +149,7 @@ void explain_queue(const Accountant& accountant, const Stretch& stretch, bool is
     sample(stretch, blockers, [&](Time instant) -> Verdict {
         const Census census = accountant.census(stretch.pid, instant);
         if (census.stopped) return blame(Kind::nobody, census.stopped);
-        if (census.runnable > census.blocked + census.busy)
-            return blame(Kind::reader, std::make_shared<const Holder>(Holder{.doing = Phase::run_queue}));
+        if (census.runnable > census.blocked + census.busy) return blame_run_queue();
         // Rx keeps a few idle threads back for its other services.
         const bool is_exhausted = census.blocked >= 2 * std::max(1U, census.spare + census.busy);
         return is_certain || is_exhausted ? blame_pool(census) : std::nullopt;

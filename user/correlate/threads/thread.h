@@ -61,11 +61,6 @@ class Thread {
         return !pauses.empty() && pauses.back().is_open() ? &pauses.back() : nullptr;
     }
     [[nodiscard]] Pause* open_pause() { return const_cast<Pause*>(std::as_const(*this).open_pause()); }
-    /// True for one that has answered a call, or has been given one.
-    [[nodiscard]] bool is_worker(ThreadModel model) const {
-        const bool serves_what_it_reads = model != ThreadModel::hand_off && last_read == WakeCause::unknown;
-        return has_replied || was_woken_for_call || (has_read_call && serves_what_it_reads);
-    }
     /// Null if none that has ended covers that time, or if it is forgotten.
     [[nodiscard]] const LongPause* long_pause_at(Time time) const;
     /// Where it ran between the two times. Null unless samples cover a good part of `cpu`.

@@ -30,8 +30,11 @@ class ThreadTable {
         }
     }
     [[nodiscard]] std::size_t size() const { return threads_.size(); }
+    /// True for one that has answered a call, or has been given one.
     [[nodiscard]] bool is_worker(const Thread& thread) const {
-        return thread.has_replied || thread.is_worker(model_of(thread.ref.pid));
+        if (thread.has_replied || thread.was_woken_for_call) return true;
+        return thread.has_read_call && thread.last_read == WakeCause::unknown &&
+               model_of(thread.ref.pid) != ThreadModel::hand_off;
     }
     void remove(std::uint32_t tid) { threads_.erase(tid); }
 

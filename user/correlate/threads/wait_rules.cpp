@@ -30,6 +30,13 @@ bool is_lock_function_name(std::string name) {
     return false;
 }
 
+/// On a semaphore, or in a poll that is not for one file or socket.
+bool waits_for_any_event(const Pause& pause) {
+    const WaitKind kind = pause.cause.kind;
+    return kind == WaitKind::other_futex ||
+           (kind == WaitKind::poll && pause.cause.target.kind == WaitTarget::Kind::none);
+}
+
 // A logger or a timer between jobs. Whoever wakes it is giving it work, and held nothing that it wanted.
 bool is_idle_helper(const Pause& pause) {
     return !pause.by_worker && pause.place->shape.is_shallow && pause.place->work_votes == 0;
@@ -100,10 +107,8 @@ bool WaitRules::is_in_handler(const Pause& pause) const {
     const PlaceShape& shape = pause.place->shape;
     if (shape.is_under_rpc_library) return true;
     // Interpreters idle deep in their own frames, on a semaphore or in an event loop.
-    const WaitKind kind = pause.cause.kind;
-    const bool may_be_idle = kind == WaitKind::other_futex ||
-                             (kind == WaitKind::poll && pause.cause.target.kind == WaitTarget::Kind::none);
-    return shape.is_deep && !may_be_idle && listeners_.contains(pause.cause.pid) && is_in_pool(pause);
+    return shape.is_deep && !waits_for_any_event(pause) && listeners_.contains(pause.cause.pid) &&
+           is_in_pool(pause);
 }
 
 bool WaitRules::is_in_handler(std::uint32_t pid, const PlaceShape& shape) const {
@@ -113,10 +118,7 @@ bool WaitRules::is_in_handler(std::uint32_t pid, const PlaceShape& shape) const 
 
 bool WaitRules::looks_idle(const Pause& pause) const {
     if (!pause.could_be_idle()) return false;
-    const WaitKind kind = pause.cause.kind;
-    const bool waits_for_event =
-        kind == WaitKind::condition || kind == WaitKind::other_futex ||
-        (kind == WaitKind::poll && pause.cause.target.kind == WaitTarget::Kind::none);
+    const bool waits_for_event = pause.cause.kind == WaitKind::condition || waits_for_any_event(pause);
     return is_idle(pause) ||
            (waits_for_event && pause.place->shape.is_shallow && pause.place->work_votes == 0);
 }

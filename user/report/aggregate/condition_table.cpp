@@ -4,6 +4,7 @@
 
 #include "base/rows.h"
 #include "protocol/names.h"
+#include "report/diagnose/victims.h"
 
 namespace rpcscope::report {
 namespace {
@@ -45,13 +46,7 @@ void ConditionTable::add(const ConnectionsDropped& dropped) {
     const bool was_closed = dropped.kind == ConnectionsDropped::Kind::closed;
     (was_closed ? dropped_.closed : dropped_.overflowed) += dropped.count;
     dropped_.port = dropped.flow.local.port;
-    if (was_closed) add_peer(to_string(dropped.flow.peer.address));
-}
-
-void ConditionTable::add_peer(const std::string& peer) {
-    constexpr std::size_t most_listed = 10;
-    if (dropped_.peers.size() < most_listed && std::ranges::count(dropped_.peers, peer) == 0)
-        dropped_.peers.push_back(peer);
+    if (was_closed) findings::add_name(dropped_.peers, to_string(dropped.flow.peer.address));
 }
 
 void ConditionTable::Troubles::absorb(const Troubles& other) {
@@ -73,7 +68,7 @@ void ConditionTable::merge(const ConditionTable& other) {
     dropped_.closed += other.dropped_.closed;
     dropped_.overflowed += other.dropped_.overflowed;
     if (dropped_.port == 0) dropped_.port = other.dropped_.port;
-    for (const std::string& peer : other.dropped_.peers) add_peer(peer);
+    for (const std::string& peer : other.dropped_.peers) findings::add_name(dropped_.peers, peer);
 }
 
 Conditions ConditionTable::conditions(Describer& describer) const {

@@ -60,7 +60,6 @@ class ConditionTable {
     };
 
     void add_volume_call(const correlate::Call& call);
-    void add_peer(const std::string& peer);
 
     /// Volumes are 0 where there is none.
     HeavyHitters<std::tuple<Status, Address, std::uint32_t, Procedure>, Troubles, capacity> troubles_;

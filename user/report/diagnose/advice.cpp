@@ -22,7 +22,7 @@ std::string setting(const Report& report, const char* in_ganesha, const char* in
     return has_process(report, {"fileserver", "volserver", "vlserver", "ptserver"}) ? in_openafs : elsewhere;
 }
 
-/// " The server is connected to ...": the peers that are no clients. Empty if there are none.
+/// A sentence on the peers that are no clients. Empty if there are none.
 std::string back_ends_text(const Report& report) {
     std::vector<std::string> peers;
     for (const SocketState& socket : report.sockets) {
@@ -50,7 +50,7 @@ std::string on_back_end(const Report& report, const LinkRecord& end) {
 }
 
 std::string on_storage(const Report& report, const LinkRecord& end) {
-    if (end.place.is_in_logging || (end.wait && end.wait->target.kind == WaitTarget::Kind::appended_file)) {
+    if (end.is_for_log()) {
         return fmt::format(
             "Move the log to a disk that keeps up, or log less ({}).",
             setting(report, "Default_Log_Level in the LOG block", "-d, -auditlog", "the server's log level"));

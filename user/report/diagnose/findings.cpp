@@ -91,9 +91,7 @@ void describe_by_counts(const Report& report, const Root& root, Finding& finding
 }
 
 void add_busiest_peer(const Report& report, Finding& backlog) {
-    const auto busiest = std::ranges::max_element(report.peers, {}, &PeerRow::max_in_flight);
-    if (busiest != report.peers.end() && busiest->max_in_flight > 1)
-        add_name(backlog.peers, busiest->address);
+    if (const PeerRow* busiest = deepest_pipeline(report)) add_name(backlog.peers, busiest->address);
 }
 
 void add_effects(const Report& report, const Root& root, Family& family) {

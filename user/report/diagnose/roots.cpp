@@ -181,6 +181,11 @@ std::string name_of(const Report& report, const LinkRecord& link) {
     }
 }
 
+const PeerRow* deepest_pipeline(const Report& report) {
+    const auto busiest = std::ranges::max_element(report.peers, {}, &PeerRow::max_in_flight);
+    return busiest != report.peers.end() && busiest->max_in_flight > 1 ? &*busiest : nullptr;
+}
+
 std::vector<const PeerRow*> lossy_peers(const Report& report) {
     std::vector<const PeerRow*> peers;
     // Segments belong to no procedure, so they cannot be set against some of a peer's calls.

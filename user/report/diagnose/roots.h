@@ -21,6 +21,9 @@ std::vector<Root> roots_of(const Report& report);
 /// The lock, device, address or function that a link is about. Empty if there is none.
 std::string name_of(const Report& report, const LinkRecord& link);
 
+/// The peer with most calls in flight at once. Null if none had more than one.
+const PeerRow* deepest_pipeline(const Report& report);
+
 /// The peers to which TCP had to send a notable share of its segments again.
 std::vector<const PeerRow*> lossy_peers(const Report& report);
 

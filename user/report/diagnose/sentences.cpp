@@ -17,7 +17,7 @@ std::string system_call_text(const LinkRecord& link) {
 
 std::string file_system_text(const LinkRecord& link) {
     const WaitTarget target = link.wait ? link.wait->target : WaitTarget{};
-    const bool is_log = link.place.is_in_logging || target.kind == Target::appended_file;
+    const bool is_log = link.is_for_log();
     const bool is_export = link.place.is_in_export || (target.name && target.name->starts_with("/vicep"));
     if (!target.name) return is_log ? ", for the log" : is_export ? ", on an export" : "";
     const std::string mount =
@@ -94,9 +94,8 @@ std::string unread_sentence(const Report& report, const Victims& victims, const 
     if (link.thread && link.thread->doing != Phase::cpu && !link.place.function.empty())
         return fmt::format("{}, while {} waited in {}", sentence, thread_text(link.thread->thread),
                            place_text(link.place));
-    const auto busiest = std::ranges::max_element(report.peers, {}, &PeerRow::max_in_flight);
-    if (busiest == report.peers.end() || busiest->max_in_flight <= 1 || link.phase != Phase::socket_queue)
-        return sentence;
+    const PeerRow* busiest = deepest_pipeline(report);
+    if (busiest == nullptr || link.phase != Phase::socket_queue) return sentence;
     return fmt::format("{}, with as many as {} in flight {} {}", sentence, count_text(busiest->max_in_flight),
                        is_client ? "to" : "from", busiest->address);
 }

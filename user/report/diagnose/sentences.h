@@ -15,7 +15,7 @@ std::string sentence_on(const Report& report, Cause cause, const Victims& victim
 std::string stuck_sentence(const Victims& victims, bool is_root);
 std::string deadlock_sentence(const Report& report);
 std::string tcp_loss_sentence(const Report& report);
-/// "dropped 119 datagrams, with a buffer of 208KiB".
+/// "dropped 119 datagrams that did not fit its buffer of 208KiB".
 std::string drops_text(const Report& report);
 
 /// The CPU quota that explains waits for a processor, or null.
