@@ -14,12 +14,13 @@ struct Results {
 };
 
 static int transfer(struct rx_call* call, int (*move)(struct rx_call*, char*, int), int64_t bytes,
-                    int64_t stop_after) {
+                    const struct Options* options) {
     char buffer[16384] = {0};
     for (int64_t done = 0; done < bytes;) {
         const int size = (int)(bytes - done < (int64_t)sizeof buffer ? bytes - done : (int64_t)sizeof buffer);
         if (move(call, buffer, size) != size) return RX_PROTOCOL_ERROR;
-        if (done < stop_after && stop_after <= done + size) raise(SIGSTOP);
+        if (done < options->stop_after && options->stop_after <= done + size) raise(SIGSTOP);
+        if (options->progress) progress_add_bytes(options->progress, size);
         done += size;
     }
     return 0;
@@ -43,7 +44,7 @@ static int store_data(struct rx_connection* connection, const struct Options* op
     struct Results results;
     struct rx_call* call = rx_NewCall(connection);
     int code = StartRXAFS_StoreData64(call, &file, &attributes, 0, options->bytes, options->bytes);
-    if (code == 0) code = transfer(call, rx_WriteProc, options->bytes, options->stop_after);
+    if (code == 0) code = transfer(call, rx_WriteProc, options->bytes, options);
     if (code == 0) code = EndRXAFS_StoreData64(call, &results.status, &results.volume);
     return rx_EndCall(call, code);
 }
@@ -55,7 +56,7 @@ static int fetch_data(struct rx_connection* connection, const struct Options* op
     struct rx_call* call = rx_NewCall(connection);
     int code = StartRXAFS_FetchData64(call, &file, 0, options->bytes);
     if (code == 0 && rx_Read(call, (char*)&length, sizeof length) != sizeof length) code = RX_PROTOCOL_ERROR;
-    if (code == 0) code = transfer(call, rx_ReadProc, (int64_t)be64toh(length), options->stop_after);
+    if (code == 0) code = transfer(call, rx_ReadProc, (int64_t)be64toh(length), options);
     if (code == 0) code = EndRXAFS_FetchData64(call, &results.status, &results.callback, &results.volume);
     return rx_EndCall(call, code);
 }

@@ -1,7 +1,8 @@
 // A fileserver client on OpenAFS's own Rx library; options.h has its usage.
 //
 // It prints "call PROCEDURE CODE NANOSECONDS" for every call, retries included, so that a test knows
-// exactly what was issued. A failed call does not change the exit status.
+// exactly what was issued. A failed call does not change the exit status. With --progress it prints
+// only the calls that fail.
 
 #include <arpa/inet.h>
 #include <inttypes.h>
@@ -51,18 +52,25 @@ static struct rx_connection* connect_to_fileserver(const struct Options* options
 
 // A fileserver answers VBUSY when too many threads wait for it to identify one new client.
 static void call_until_served(const struct Job* job, const struct Procedure* procedure) {
+    struct Progress* progress = job->options->progress;
     for (int attempt = 0; attempt < max_attempts; attempt++) {
         const int64_t start = now_ns();
         const int code = procedure->call(job->connection, job->options);
-        printf("call %s %d %" PRId64 "\n", procedure->name, code, now_ns() - start);
+        if (progress) progress_add_calls(progress, 1);
+        if (!progress || code != 0)
+            printf("call %s %d %" PRId64 "\n", procedure->name, code, now_ns() - start);
         if (code != VBUSY) return;
         usleep(retry_pause_us);
     }
 }
 
+static bool has_more_calls(const struct Options* options, int64_t made) {
+    return options->progress ? !progress_should_stop(options->progress) : made < options->calls;
+}
+
 static void* run_job(void* argument) {
     const struct Job* job = argument;
-    for (int i = 0; i < job->options->calls; i++) call_until_served(job, job->procedure);
+    for (int64_t made = 0; has_more_calls(job->options, made); made++) call_until_served(job, job->procedure);
     return NULL;
 }
 

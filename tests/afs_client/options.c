@@ -57,19 +57,13 @@ static int parse_level(const char* text) {
 
 struct Options parse_options(int argc, char** argv) {
     static const struct option known[] = {
-        {"server", required_argument, NULL, 's'},
-        {"source", required_argument, NULL, 'o'},
-        {"fid", required_argument, NULL, 'f'},
-        {"name", required_argument, NULL, 'n'},
-        {"bytes", required_argument, NULL, 'b'},
-        {"stop-after", required_argument, NULL, 'p'},
-        {"calls", required_argument, NULL, 'c'},
-        {"threads", required_argument, NULL, 't'},
-        {"rxkad", required_argument, NULL, 'r'},
-        {"key", required_argument, NULL, 'k'},
-        {"jumbograms", no_argument, NULL, 'j'},
-        {"keep-callbacks", no_argument, NULL, 'K'},
-        {NULL},
+        {"server", required_argument, NULL, 's'},   {"source", required_argument, NULL, 'o'},
+        {"fid", required_argument, NULL, 'f'},      {"name", required_argument, NULL, 'n'},
+        {"bytes", required_argument, NULL, 'b'},    {"stop-after", required_argument, NULL, 'p'},
+        {"calls", required_argument, NULL, 'c'},    {"threads", required_argument, NULL, 't'},
+        {"rxkad", required_argument, NULL, 'r'},    {"key", required_argument, NULL, 'k'},
+        {"jumbograms", no_argument, NULL, 'j'},     {"keep-callbacks", no_argument, NULL, 'K'},
+        {"progress", required_argument, NULL, 'P'}, {NULL},
     };
     struct Options options = {.name = "", .calls = 1, .threads = 1, .rxkad_level = -1};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
@@ -86,6 +80,7 @@ struct Options parse_options(int argc, char** argv) {
             case 'k': options.key = parse_key(optarg); break;
             case 'j': options.jumbograms = true; break;
             case 'K': options.keep_callbacks = true; break;
+            case 'P': options.progress = progress_open(optarg); break;
             default: fail("wrong usage", "options.h lists the options");
         }
     }

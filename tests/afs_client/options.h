@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "../bench/progress.h"
 #include "openafs.h"
 
 enum { max_threads = 64 };
@@ -22,6 +23,7 @@ struct Options {
     struct ktc_encryptionKey key;  // --key: the cell's, in hexadecimal, for --rxkad
     bool jumbograms;               // --jumbograms
     bool keep_callbacks;           // --keep-callbacks: exit without giving them up, as a crashed client does
+    struct Progress* progress;     // --progress=FILE: count calls there, and go on until told to stop
 };
 
 // Exits with status 2 on wrong usage.
