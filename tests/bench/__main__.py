@@ -4,28 +4,35 @@ import argparse
 import os
 import platform
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from labs.isolation import isolate
 
 from . import footprint, overhead
-from .figures import print_heading
-from .watchers import WATCHERS
-from .workloads import afs_workloads, nfs_workloads
+from .load import run_for
+from .targets import Line, judge, print_targets
+from .watchers import USUAL_WATCHERS, WATCHERS
+from .workloads import afs_workloads, fast_workloads, nfs_workloads
 
 NFS_ROWS = ["null-deep", "null-serial", "mix", "bulk", "bystander"]
 AFS_ROWS = ["afs-fetch", "afs-status"]
+FAST_ROWS = ["fast-server", "fast-paced"]
+LOAD_ROWS = NFS_ROWS + AFS_ROWS + FAST_ROWS
 OTHER_ROWS = ["start", "replay", "capture", "memory"]
-ROWS = NFS_ROWS + AFS_ROWS + OTHER_ROWS
+ROWS = LOAD_ROWS + OTHER_ROWS
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Run it on an otherwise idle machine.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; all by default")
-    parser.add_argument("--rounds", type=int, default=9, help="runs of each (default 9)")
-    parser.add_argument("--seconds", type=float, default=1, help="the length of a run (default 1)")
-    parser.add_argument("--watcher", action="append", choices=list(WATCHERS)[1:],
-                        help="only this (repeatable)")
+    parser.add_argument("--rounds", type=int, default=12,
+                        help="traced windows of each watcher (default 12); under a budget and on the fast "
+                             "server there are a third as many, 8 times as long")
+    parser.add_argument("--seconds", type=float, default=0.25, help="the length of a window (default 0.25)")
+    parser.add_argument("--seed", type=int, default=1, help="for the order of the windows (default 1)")
+    parser.add_argument("--watcher", action="append", choices=list(WATCHERS),
+                        help=f"only this (repeatable); by default {', '.join(USUAL_WATCHERS)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"no row is called {', '.join(sorted(unknown))}")
@@ -40,41 +47,48 @@ def describe_machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {model}, Linux {platform.release()}"
 
 
-def measure_footprint(rows: set[str], rounds: int, seconds: float) -> None:
-    print_heading("Measure", "Result")
+def measure_overhead(rows: set[str], arguments: argparse.Namespace) -> Iterator[Line]:
+    watchers = list(dict.fromkeys(arguments.watcher or USUAL_WATCHERS))
+    overhead.print_overhead_heading()
+    for names, lab in ((NFS_ROWS, nfs_workloads), (AFS_ROWS, afs_workloads), (FAST_ROWS, fast_workloads)):
+        if not rows & set(names):
+            continue
+        with lab() as workloads:
+            for workload in workloads:
+                if workload.name in rows:
+                    yield from judge(workload, overhead.compare(workload, watchers, arguments.rounds,
+                                                                arguments.seconds, arguments.seed))
+
+
+def measure_footprint(rows: set[str], rounds: int, seconds: float) -> Iterator[Line]:
     with nfs_workloads() as workloads:
         load = {workload.name: workload for workload in workloads}
-        load["null-deep"].run(seconds)
+        run_for(load["null-deep"], seconds)
         if "start" in rows:
-            footprint.start_up(load["null-deep"], rounds)
+            yield footprint.start_up(load["null-deep"], rounds)
         if "replay" in rows:
             for name in ("null-deep", "mix"):
-                footprint.replay(load[name], rounds, seconds)
+                yield footprint.replay(load[name], rounds, seconds)
         if "capture" in rows:
             for name, length in (("null-deep", seconds), ("mix", seconds), ("bulk", seconds / 8)):
-                footprint.read_capture(load[name], min(rounds, 3), length)
+                yield footprint.read_capture(load[name], min(rounds, 3), length)
         if "memory" in rows:
-            footprint.memory(load["null-deep"])
+            yield footprint.memory(load["null-deep"])
 
 
 def main() -> None:
     arguments = parse_arguments()
     rows = set(arguments.rows or ROWS)
     isolate()
-    print(f"{describe_machine()}. Medians of {arguments.rounds} runs of {arguments.seconds:g} s, "
-          "with their quartiles.")
-    if rows & set(NFS_ROWS + AFS_ROWS):
-        overhead.print_overhead_heading()
-    for names, lab in ((NFS_ROWS, nfs_workloads), (AFS_ROWS, afs_workloads)):
-        if not rows & set(names):
-            continue
-        with lab() as workloads:
-            for workload in workloads:
-                if workload.name in rows:
-                    overhead.compare(workload, arguments.watcher or list(WATCHERS)[1:], arguments.rounds,
-                                     arguments.seconds)
+    print(f"{describe_machine()}. {arguments.rounds} windows of {arguments.seconds:g} s, in the order of "
+          f"seed {arguments.seed}. Brackets hold 95% confidence intervals.")
+    lines: list[Line] = []
+    if rows & set(LOAD_ROWS):
+        lines += measure_overhead(rows, arguments)
     if rows & set(OTHER_ROWS):
-        measure_footprint(rows, arguments.rounds, arguments.seconds)
+        # A file's worth of calls takes longer than a window.
+        lines += measure_footprint(rows, arguments.rounds, 4 * arguments.seconds)
+    print_targets(lines)
 
 
 main()

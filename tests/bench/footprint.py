@@ -11,7 +11,9 @@ from labs.paths import RPCSCOPE
 from labs.process import Argument, LabError, background, run
 
 from . import watchers
-from .figures import print_row, with_spread
+from .figures import Estimate, mean
+from .load import run_for
+from .targets import MOST_MEMORY_MIB, REPLAY_CALLS_PER_SECOND, Line, at_least, at_most
 from .workloads import MIB, Workload
 
 
@@ -25,7 +27,7 @@ def _calls_in(file: Path) -> int:
     return int(json.loads(run(RPCSCOPE, "report", file, "--json", "-"))["totals"]["calls"])
 
 
-def start_up(workload: Workload, rounds: int) -> None:
+def start_up(workload: Workload, rounds: int) -> Line:
     times = []
     for _ in range(rounds):
         start = time.monotonic()
@@ -33,24 +35,25 @@ def start_up(workload: Workload, rounds: int) -> None:
             if not any(line.startswith("Tracing ") for line in tracer.stderr or ()):
                 raise LabError("rpcscope did not start")
             times.append(time.monotonic() - start)
-    print_row("Start to `Tracing`", with_spread(times) + " s")
+    return Line("Start to `Tracing`", f"{mean(times):.2f} s")
 
 
-def replay(workload: Workload, rounds: int, seconds: float) -> None:
+def replay(workload: Workload, rounds: int, seconds: float) -> Line:
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         recording = Path(folder) / "recording"
         with watchers.rpcscope(workload, Path(folder), "--record", recording):
-            work = workload.run(5 * seconds)
+            _, server_rate = run_for(workload, 5 * seconds)
         calls = _calls_in(recording)
-        rates = [calls / _seconds_on_one_core(RPCSCOPE, "report", recording) for _ in range(rounds)]
-    print_row(f"Replay of {calls:,} calls ({workload.title})", f"{with_spread(rates, ',.0f')} calls/s, "
-              f"{with_spread([rate / work.rate for rate in rates], '.1f')} times the server's rate")
+        rate = mean([calls / _seconds_on_one_core(RPCSCOPE, "report", recording) for _ in range(rounds)])
+    return Line(f"Replay of {calls:,} calls ({workload.title})",
+                f"{rate:,.0f} calls/s, {rate.value / server_rate:.1f} times the server's rate",
+                f"{REPLAY_CALLS_PER_SECOND:,}", at_least(rate, REPLAY_CALLS_PER_SECOND))
 
 
-def read_capture(workload: Workload, rounds: int, seconds: float) -> None:
+def read_capture(workload: Workload, rounds: int, seconds: float) -> Line:
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         with watchers.tcpdump(workload, Path(folder), "--buffer-size", 512 * 1024):
-            workload.run(seconds)
+            run_for(workload, seconds)
         capture = Path(folder) / "capture.pcap"
         peers: dict[str, list[Argument]] = {
             "nfstrace": ["nfstrace", "--mode=stat", f"--ifile={capture}", "--analysis=libbreakdown.so",
@@ -62,8 +65,8 @@ def read_capture(workload: Workload, rounds: int, seconds: float) -> None:
             own = _seconds_on_one_core(RPCSCOPE, "report", capture)
             for name, command in peers.items():
                 ratios[name].append(_seconds_on_one_core("env", "-C", folder, *command) / own)
-        print_row(f"Capture of {_calls_in(capture):,} calls ({workload.title})",
-                  ", ".join(f"{with_spread(ratios[name], '.1f')} times as fast as {name}" for name in peers))
+        return Line(f"Capture of {_calls_in(capture):,} calls ({workload.title})",
+                    ", ".join(f"{mean(ratios[name]):.1f} times as fast as {name}" for name in peers))
 
 
 def _memory_mib(pid: int | None) -> tuple[float, float]:
@@ -77,13 +80,14 @@ def _memory_mib(pid: int | None) -> tuple[float, float]:
     return (peak - sum(map(int, mapped))) / 1024, sum(held.values()) / MIB
 
 
-def memory(workload: Workload) -> None:
+def memory(workload: Workload) -> Line:
     figures, calls = [], 0
     with (tempfile.TemporaryDirectory(prefix="bench-") as folder,
           watchers.rpcscope(workload, Path(folder)) as watch):
         # In seconds. The first is long enough to fill the tables of recent calls.
         for length in (8, 72):
-            calls += workload.run(length).calls
+            calls += run_for(workload, length)[0]
             process, kernel = _memory_mib(watch.pid)
             figures.append(f"{process + kernel:.0f} MiB after {calls:,} calls")
-    print_row(f"Peak memory ({workload.title})", f"{', '.join(figures)}; {kernel:.0f} MiB of it is BPF's")
+    return Line(f"Peak memory ({workload.title})", f"{', '.join(figures)}; {kernel:.0f} MiB of it is BPF's",
+                f"{MOST_MEMORY_MIB} MiB", at_most(Estimate(process + kernel), MOST_MEMORY_MIB))

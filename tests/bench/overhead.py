@@ -1,68 +1,50 @@
-"""What each watcher costs a loaded server, as a ratio to an untraced run of the same round."""
+"""Measures what each watcher costs a loaded server, and prints it in detail."""
 
-import os
-import statistics
 import tempfile
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from .figures import print_heading, print_row, with_spread
-from .watchers import WATCHERS
+from .figures import print_heading, print_row
+from .load import run_for
+from .outcome import Outcome, machine_us_per_call, rate_in
+from .trials import run_trials
+from .watchers import DEFAULT, SYSCALLS, WATCHERS, suits
 from .workloads import Workload
 
 
-class Run(NamedTuple):
-    rate: float
-    machine_us: float  # of processor time for each call: client, server, probes and watcher
-    watcher_us: float  # the watcher's own process
-    lost: int
-    miscounted: int
+def _miscounted(workload: Workload, watcher: str, seconds: float) -> int | None:
+    """A running load's calls straddle a trace's edges, so an exact check takes a load of its own."""
+    if watcher not in (DEFAULT, SYSCALLS) or not workload.makes_calls:
+        return None
+    with (tempfile.TemporaryDirectory(prefix="bench-") as folder,
+          WATCHERS[watcher](workload, Path(folder)) as watch):
+        calls, _ = run_for(workload, seconds)
+    return abs(watch.count.calls - calls) if watch.count and not watch.count.is_estimate else None
 
 
-def _machine_seconds() -> float:
-    user, nice, system, _idle, _iowait, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
-
-
-def _process_seconds(pid: int | None) -> float:
-    threads = Path(f"/proc/{pid}/task").iterdir() if pid else ()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
-
-
-def _measure(workload: Workload, watcher: str, seconds: float) -> Run:
-    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
-        with WATCHERS[watcher](workload, Path(folder)) as watch:
-            machine, process = _machine_seconds(), _process_seconds(watch.pid)
-            work = workload.run(seconds)
-            machine, process = _machine_seconds() - machine, _process_seconds(watch.pid) - process
-    is_counted = workload.makes_calls and watch.calls_seen is not None
-    return Run(work.rate, 1e6 * machine / work.calls, 1e6 * process / work.calls, watch.lost,
-               abs(work.calls - (watch.calls_seen or 0)) if is_counted else 0)
+def _rate_text(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 100 else f"{rate:.2f}"
 
 
 def print_overhead_heading() -> None:
-    print_heading("Work", "Watcher", "Calls/s", "Of untraced", "CPU us/call", "Watcher's own", "Lost")
+    print_heading("Work", "Watcher", "Calls/s", "Of untraced", "CPU us/call", "Watcher's own", "Lost",
+                  "Count")
 
 
-def compare(workload: Workload, watchers: Sequence[str], rounds: int, seconds: float) -> None:
-    names = ["untraced", *(name for name in watchers if name == "rpcscope" or
-                           (workload.makes_calls and (workload.is_nfs or name != "nfstrace")))]
-    workload.run(seconds)  # Ganesha's pool grows, and the caches fill.
-    runs: dict[str, list[Run]] = defaultdict(list)
-    for turn in range(rounds):
-        # The order changes, so that no watcher always follows the same one.
-        for name in names[::-1] if turn % 2 else names:
-            runs[name].append(_measure(workload, name, seconds))
+def compare(workload: Workload, watchers: Sequence[str], rounds: int, seconds: float,
+            seed: int) -> dict[str, Outcome]:
+    watchers = [watcher for watcher in watchers if suits(watcher, workload)]
+    if not watchers:
+        return {}
+    outcomes = {watcher: Outcome(trials, _miscounted(workload, watcher, 2 * seconds))
+                for watcher, trials in run_trials(workload, watchers, rounds, seconds, seed).items()}
 
-    for name in names:
-        rate, machine_us, watcher_us, _, _ = map(statistics.median, zip(*runs[name]))
-        ratios = [run.rate / untraced.rate for run, untraced in zip(runs[name], runs["untraced"])]
-        lost, miscounted = sum(run.lost for run in runs[name]), sum(run.miscounted for run in runs[name])
-        watched = [with_spread(ratios), f"{machine_us:,.1f}", f"{watcher_us:,.1f}",
-                   f"{lost:,}" + (f"; {miscounted} calls miscounted" if miscounted else "")]
-        if name == "untraced":
-            print_row(workload.title, name, f"{rate:,.0f}", "", f"{machine_us:,.1f}", "", "")
-        else:
-            print_row("", name, f"{rate:,.0f}", *watched)
+    untraced = [window for outcome in outcomes.values() for trial in outcome.trials
+                for window in (trial.before, trial.after)]
+    print_row(workload.title, "untraced", _rate_text(rate_in(untraced)), "",
+              f"{machine_us_per_call(untraced):,.1f}", "", "", "")
+    for watcher, outcome in outcomes.items():
+        print_row("", watcher, _rate_text(rate_in(outcome.windows)), f"{outcome.share_kept:.3f}",
+                  f"{machine_us_per_call(outcome.windows):,.1f}", f"{outcome.own_us_per_call.value:,.2f}",
+                  f"{outcome.lost:,}", outcome.describe_count() if workload.makes_calls else "")
+    return outcomes

@@ -1,7 +1,7 @@
-// rpc_load PORT CONNECTIONS DEPTH MILLISECONDS < RECORDS
+// rpc_load PORT CONNECTIONS DEPTH PROGRESS_FILE < RECORDS
 //
 // Sends the ONC RPC records over and over, with new XIDs, to a port of 127.0.0.1, and keeps DEPTH calls open
-// on each connection. Prints how many were answered, and the nanoseconds that took.
+// on each connection. When it is told to stop, it waits for those that are open.
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -17,6 +17,8 @@
 #include <iterator>
 #include <string>
 #include <vector>
+
+#include "progress.h"
 
 namespace {
 
@@ -133,7 +135,7 @@ class Connection {
 }  // namespace
 
 int main(int argc, char** argv) {
-    if (argc != 5) fail("usage: rpc_load PORT CONNECTIONS DEPTH MILLISECONDS < RECORDS");
+    if (argc != 5) fail("usage: rpc_load PORT CONNECTIONS DEPTH PROGRESS_FILE < RECORDS");
     const std::vector<std::string> records = read_records();
     const int count = std::stoi(argv[2]);
     const int depth = std::stoi(argv[3]);
@@ -142,13 +144,13 @@ int main(int argc, char** argv) {
     for (int index = 0; index < count; ++index)
         connections.emplace_back(std::stoi(argv[1]), records, records.size() * index / count);
 
-    const Clock::time_point start = Clock::now();
-    const Clock::time_point end = start + std::chrono::milliseconds(std::stoi(argv[4]));
+    Progress* progress = progress_open(argv[4]);
     std::vector<pollfd> wishes(count);
-    long answered = 0;
+    long published = 0;
     for (long open = 1; open > 0;) {
-        const bool is_over = Clock::now() >= end;
-        open = answered = 0;
+        const bool is_over = progress_should_stop(progress);
+        long answered = 0;
+        open = 0;
         for (int index = 0; index < count; ++index) {
             Connection& connection = connections[index];
             if ((wishes[index].revents & ~POLLOUT) != 0) connection.receive();
@@ -157,8 +159,9 @@ int main(int argc, char** argv) {
             open += connection.started - connection.answered;
             answered += connection.answered;
         }
+        progress_add_calls(progress, answered - published);
+        published = answered;
         constexpr int patience_ms = 60000;
         if (open > 0 && poll(wishes.data(), wishes.size(), patience_ms) == 0) fail("the server is silent");
     }
-    std::printf("%ld %ld\n", answered, std::chrono::nanoseconds(Clock::now() - start).count());
 }

@@ -1,16 +1,21 @@
-// Prints how many of the cheapest system call it makes in about a second, and the nanoseconds that took.
+// system_call_loop PROGRESS_FILE
+//
+// Makes the cheapest system call over and over, until it is told to stop.
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 
-int main() {
-    using Clock = std::chrono::steady_clock;
-    constexpr long batch = 10000;
-    long calls = 0;
-    const Clock::time_point start = Clock::now();
-    for (; Clock::now() - start < std::chrono::seconds(1); calls += batch) {
-        for (long call = 0; call < batch; ++call) getppid();
+#include "progress.h"
+
+int main(int argc, char** argv) {
+    if (argc != 2) {
+        std::fputs("usage: system_call_loop PROGRESS_FILE\n", stderr);
+        return 1;
     }
-    std::printf("%ld %ld\n", calls, std::chrono::nanoseconds(Clock::now() - start).count());
+    Progress* progress = progress_open(argv[1]);
+    constexpr int batch = 100;
+    while (!progress_should_stop(progress)) {
+        for (int call = 0; call < batch; ++call) getppid();
+        progress_add_calls(progress, batch);
+    }
 }

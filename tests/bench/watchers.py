@@ -1,4 +1,4 @@
-"""What watches a server while it is loaded: nothing, rpcscope, or one of its peers."""
+"""What watches a server while it is loaded: rpcscope, or one of its peers."""
 
 import json
 import re
@@ -7,24 +7,40 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from labs.ganesha import NFS_PORT
+from labs.outputs import Json
 from labs.paths import RPCSCOPE
 from labs.process import PATIENCE, Argument, LabError, background, wait_until
 
 from .workloads import Workload
 
+DEFAULT, SYSCALLS, BUDGET, NFSTRACE = "rpcscope", "rpcscope-syscalls", "rpcscope-budget", "nfstrace"
+USUAL_WATCHERS = [DEFAULT, SYSCALLS, BUDGET, NFSTRACE]
+
 _LOSSES = ("lost_events", "uncertain_calls", "evicted_calls", "unreadable_buffers")
+
+
+class Count(NamedTuple):
+    """What a report says of the calls between two wall times."""
+
+    calls: int
+    is_estimate: bool
+    coverage: float
+    start: float
+    end: float
 
 
 @dataclass
 class Watch:
-    """`lost` (events or packets) and `calls_seen` are set when the watch ends."""
+    """`lost` (events or packets) and `count` are set when the watch ends."""
 
     pid: int | None = None
     lost: int = 0
-    calls_seen: int | None = None
+    count: Count | None = None
 
 
 Watcher = Callable[[Workload, Path], AbstractContextManager[Watch]]
@@ -48,9 +64,12 @@ def _dropped_packets(folder: Path, pattern: str) -> int:
     return int(found[1])
 
 
-@contextmanager
-def nobody(_workload: Workload, _folder: Path) -> Iterator[Watch]:
-    yield Watch()
+def _count_in(report: Json) -> Count:
+    totals = report["totals"]
+    # Before Python 3.11, neither nanoseconds nor the Z can be parsed.
+    start = datetime.fromisoformat(report["source"]["start"][:26] + "+00:00").timestamp()
+    return Count(totals.get("estimated_calls", totals["calls"]), "estimated_calls" in totals,
+                 report["quality"].get("coverage", 1), start, start + report["duration_ns"] / 1e9)
 
 
 @contextmanager
@@ -62,7 +81,7 @@ def rpcscope(workload: Workload, folder: Path, *options: Argument) -> Iterator[W
         yield watch
     report = json.loads(report_file.read_text())
     watch.lost = sum(report["quality"][key] for key in _LOSSES)
-    watch.calls_seen = report["totals"]["calls"]
+    watch.count = _count_in(report)
 
 
 @contextmanager
@@ -91,5 +110,17 @@ def tcpdump(_workload: Workload, folder: Path, *options: Argument) -> Iterator[W
     watch.lost = _dropped_packets(folder, r"(\d+) packets? dropped by kernel")
 
 
-WATCHERS: dict[str, Watcher] = {"untraced": nobody, "rpcscope": rpcscope, "hooks-alone": hooks_alone,
-                                "nfstrace": nfstrace, "tcpdump": tcpdump}
+WATCHERS: dict[str, Watcher] = {
+    DEFAULT: rpcscope,
+    SYSCALLS: lambda workload, folder: rpcscope(workload, folder, "--hooks", "syscalls"),
+    BUDGET: lambda workload, folder: rpcscope(workload, folder, "--budget", "2%"),
+    NFSTRACE: nfstrace,
+    "tcpdump": tcpdump,
+    "hooks-alone": hooks_alone,
+}
+
+
+def suits(watcher: str, workload: Workload) -> bool:
+    if watcher in (SYSCALLS, NFSTRACE) and not workload.is_ganesha:
+        return False
+    return workload.makes_calls or watcher in (DEFAULT, SYSCALLS, BUDGET)

@@ -1,53 +1,56 @@
 """The loads that the benchmark puts on real servers."""
 
-import subprocess
-import time
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from labs import afs_client, nfs, rpc
 from labs.afs import Cell
+from labs.fast_server import FastServer
 from labs.ganesha import NFS_PORT, VFS, Ganesha
 from labs.paths import BUILD
-from labs.process import PATIENCE, run
+from labs.process import PATIENCE, Argument, LabError, background
 
 MIB = 1 << 20
 _PROGRAMS = BUILD / "tests" / "bench"
 _UNSTABLE = 0
+_ENDLESS_CALLS = 1 << 62
+# A little above the rate that must be counted exactly, since a paced client can only fall behind.
+_PACE = 525_000
 
-
-class Work(NamedTuple):
-    calls: int
-    seconds: float
-
-    @property
-    def rate(self) -> float:
-        return self.calls / self.seconds
+# It takes a progress file. The block's end waits for the client, which must have been told to stop.
+Client = Callable[[Path], AbstractContextManager[None]]
 
 
 class Workload(NamedTuple):
     name: str
     title: str
     pid: int
-    run: Callable[[float], Work]  # for about that many seconds
-    is_nfs: bool = True
+    client: Client
+    is_ganesha: bool = True
     makes_calls: bool = True
+    may_overload: bool = False  # the tracer
+    bytes_per_call: int | None = None  # where progress is counted in bytes
 
 
-def _work_of(output: str) -> Work:
-    calls, nanoseconds = output.split()
-    return Work(int(calls), int(nanoseconds) / 1e9)
+def _program(*command: Argument, stdin: bytes = b"") -> Client:
+    @contextmanager
+    def client(progress_file: Path) -> Iterator[None]:
+        with tempfile.TemporaryFile() as given:
+            given.write(stdin)
+            given.seek(0)
+            with background(*command, progress_file, stdin=given) as process:
+                yield
+                if status := process.wait(PATIENCE):
+                    raise LabError(f"{command[0]} exited with {status}")
+    return client
 
 
-def _replay(messages: Sequence[bytes], connections: int, depth: int) -> Callable[[float], Work]:
+def _replay(messages: Sequence[bytes], connections: int, depth: int) -> Client:
     records = b"".join(map(rpc.record, messages))
-
-    def load(seconds: float) -> Work:
-        command = [_PROGRAMS / "rpc_load", NFS_PORT, connections, depth, int(seconds * 1000)]
-        return _work_of(subprocess.run(list(map(str, command)), input=records, stdout=subprocess.PIPE,
-                                       check=True, timeout=seconds + PATIENCE).stdout.decode())
-    return load
+    return _program(_PROGRAMS / "rpc_load", NFS_PORT, connections, depth, stdin=records)
 
 
 def _write(handle: bytes, size: int) -> bytes:
@@ -80,28 +83,17 @@ def nfs_workloads() -> Iterator[list[Workload]]:
                      _replay(list(_mix(root, small)), 4, 4)),
             Workload("bulk", "1 MiB READs and WRITEs", server.pid, _replay(bulk, 2, 2)),
             Workload("bystander", "getppid in another process", server.pid,
-                     lambda _: _work_of(run(_PROGRAMS / "system_call_loop")), makes_calls=False),
+                     _program(_PROGRAMS / "system_call_loop"), makes_calls=False),
         ]
 
 
-def _afs_load(command: str, fid: str, threads: int, trial_calls: int,
-              **options: int) -> Callable[[float], Work]:
-    """The client counts calls and not time, so a first run finds how many make a second."""
-    def issue(calls: int) -> Work:
-        start = time.monotonic()
-        with afs_client.Client(command, fid, threads=threads, calls=calls, **options) as client:
-            while not client.exited():
-                time.sleep(0.002)
-            seconds = time.monotonic() - start
-            return Work(len(client.finish()), seconds)
-
-    trial: list[Work] = []
-
-    def load(seconds: float) -> Work:
-        if not trial:
-            trial.append(issue(trial_calls))
-        return issue(max(1, round(trial_calls * seconds / trial[0].seconds)))
-    return load
+def _afs_client(command: str, fid: str, **options: int) -> Client:
+    @contextmanager
+    def client(progress_file: Path) -> Iterator[None]:
+        with afs_client.Client(command, fid, progress=progress_file, **options) as process:
+            yield
+            process.finish()
+    return client
 
 
 @contextmanager
@@ -111,7 +103,19 @@ def afs_workloads() -> Iterator[list[Workload]]:
         fid = afs_client.create_file("file", size)
         yield [
             Workload("afs-fetch", "OpenAFS, 16 MB fetches", cell.pid,
-                     _afs_load("fetch", fid, 1, 4, bytes=size), is_nfs=False),
+                     _afs_client("fetch", fid, bytes=size), is_ganesha=False, bytes_per_call=size),
             Workload("afs-status", "OpenAFS, FetchStatus from 32 threads", cell.pid,
-                     _afs_load("stat", fid, 32, 500), is_nfs=False),
+                     _afs_client("stat", fid, threads=32), is_ganesha=False),
+        ]
+
+
+@contextmanager
+def fast_workloads() -> Iterator[list[Workload]]:
+    with FastServer() as server:
+        yield [
+            Workload(name, title, server.pid,
+                     _program(*server.client_command(_ENDLESS_CALLS, per_second=pace)),
+                     is_ganesha=False, may_overload=True)
+            for name, title, pace in (("fast-server", "Batched NULLs, 4 connections x 64 deep", 0),
+                                      ("fast-paced", f"Batched NULLs, {_PACE:,} a second", _PACE))
         ]
