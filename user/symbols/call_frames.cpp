@@ -97,7 +97,11 @@ std::optional<Recipe> register_recipe(Dwarf_Frame* frame, unsigned number) {
 
 }  // namespace
 
-CallFrames::CallFrames(const ElfFile& file, FrameSection section) : file_(file), section_(section) {
+CallFrames::CallFrames(const ElfFile& file, FrameSection section)
+    : file_(file),
+      section_(section),
+      index_(section == FrameSection::eh_frame ? FrameIndex::of(file) : std::nullopt) {
+    if (index_) return;
     if (section == FrameSection::eh_frame) {
         eh_frame_.reset(dwarf_getcfi_elf(file.handle()));
     } else if (file.section(".debug_frame") != nullptr) {
@@ -107,6 +111,10 @@ CallFrames::CallFrames(const ElfFile& file, FrameSection section) : file_(file),
 }
 
 std::optional<FrameRule> CallFrames::rule_at(std::uint64_t address) const {
+    if (index_) {
+        const auto excerpt = index_->excerpt_for(address);
+        return excerpt ? CallFrames(*excerpt, section_).rule_at(address) : std::nullopt;
+    }
     Dwarf_CFI* table = dwarf_ ? dwarf_getcfi(dwarf_.get()) : eh_frame_.get();
     Dwarf_Frame* frame = nullptr;
     if (dwarf_cfi_addrframe(table, address, &frame) != 0) return std::nullopt;
@@ -124,6 +132,10 @@ std::optional<FrameRule> CallFrames::rule_at(std::uint64_t address) const {
 }
 
 std::optional<std::uint64_t> CallFrames::function_start(std::uint64_t address) {
+    if (index_) {
+        const auto excerpt = index_->excerpt_for(address);
+        return excerpt ? CallFrames(*excerpt, section_).function_start(address) : std::nullopt;
+    }
     if (!functions_) functions_ = read_function_ranges(file_, section_ == FrameSection::eh_frame);
     const AddressRange* function = find_range(*functions_, address);
     return function != nullptr ? std::optional(function->start) : std::nullopt;

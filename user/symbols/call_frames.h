@@ -9,6 +9,7 @@
 
 #include "symbols/address_range.h"
 #include "symbols/elf_file.h"
+#include "symbols/frame_index.h"
 #include "symbols/frame_rule.h"
 
 namespace rpcscope::symbols {
@@ -27,6 +28,8 @@ class CallFrames {
   private:
     const ElfFile& file_;
     FrameSection section_;
+    /// With it, one function's entry is read at a time. Without it, the members below hold the whole section.
+    std::optional<FrameIndex> index_;
     std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
     std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_{nullptr, dwarf_cfi_end};
     std::optional<std::vector<AddressRange>> functions_;

@@ -5,7 +5,7 @@
 #include <lzma.h>
 #include <unistd.h>
 
-#include <span>
+#include <cstring>
 
 #include "symbols/architecture.h"
 
@@ -93,6 +93,16 @@ Elf_Scn* ElfFile::section(std::string_view name) const {
         if (found != nullptr && found == name) return each;
     }
     return nullptr;
+}
+
+bool ElfFile::read(std::uint64_t offset, std::span<std::byte> into) const {
+    if (file_) {
+        return pread(file_->descriptor(), into.data(), into.size(), static_cast<off_t>(offset)) ==
+               static_cast<ssize_t>(into.size());
+    }
+    if (offset >= image_.size() || into.size() > image_.size() - offset) return false;
+    std::memcpy(into.data(), &image_[offset], into.size());
+    return true;
 }
 
 std::optional<std::uint32_t> ElfFile::checksum() const {

@@ -2,9 +2,11 @@
 
 #include <gelf.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +31,8 @@ class ElfFile {
     /// Null if the section is absent, or is one of the empty placeholders in a debug file.
     [[nodiscard]] Elf_Scn* section(std::string_view name) const;
     [[nodiscard]] bool has_symbol_table() const { return section(".symtab") != nullptr; }
+    /// False unless the file has all of it. It may have been truncated since it was opened.
+    [[nodiscard]] bool read(std::uint64_t offset, std::span<std::byte> into) const;
     /// The whole file's CRC, as .gnu_debuglink records it.
     [[nodiscard]] std::optional<std::uint32_t> checksum() const;
     /// MiniDebugInfo: the compressed file in .gnu_debugdata, which names the functions not exported.

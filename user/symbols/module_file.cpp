@@ -48,7 +48,7 @@ std::string ModuleFile::name_variable(std::uint64_t address) {
     return fmt::format("{}+{:#x}", display_name(symbol->name), address - symbol->start);
 }
 
-const SymbolTable& ModuleFile::symbols() {
+SymbolTable& ModuleFile::symbols() {
     if (symbols_) return *symbols_;
     const ElfFile* full = elf_->has_symbol_table() ? elf_.get() : debug_file();
     if (full == nullptr) mini_debug_info_ = elf_->mini_debug_info();

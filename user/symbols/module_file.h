@@ -29,8 +29,8 @@ class ModuleFile {
     FrameRule rule_at(std::uint64_t address);
     Frame name_function(std::uint64_t address);
     std::string name_variable(std::uint64_t address);
-    /// Finds and reads the symbols, if that has not been done.
-    const SymbolTable& symbols();
+    /// Finds the files that have the symbols, if that has not been done.
+    SymbolTable& symbols();
 
   private:
     const ElfFile* debug_file();

@@ -11,64 +11,135 @@ namespace {
 
 /// How many symbols nested in a larger one (entry points of assembly code) a search looks past.
 constexpr int max_nested_symbols = 8;
+constexpr int passes_before_index = 16;
+constexpr std::size_t symbols_per_read = 2048;
+constexpr std::size_t max_answers = 1024;
 
-bool names_memory(const GElf_Sym& symbol) {
-    const int type = GELF_ST_TYPE(symbol.st_info);
+bool names_memory(const Elf64_Sym& symbol) {
+    const int type = ELF64_ST_TYPE(symbol.st_info);
     return (type == STT_FUNC || type == STT_OBJECT || type == STT_GNU_IFUNC) && symbol.st_size > 0 &&
-           symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS;
-}
-
-void read_symbols(const ElfFile& file, std::string_view section_name, std::vector<Symbol>& into) {
-    Elf_Scn* section = file.section(section_name);
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == nullptr) return;
-    Elf_Data* data = elf_getdata(section, nullptr);
-    GElf_Sym symbol;
-    for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
-        if (!names_memory(symbol)) continue;
-        const char* name = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
-        if (name == nullptr || *name == '\0') continue;
-        into.push_back({.start = symbol.st_value,
-                        .end = symbol.st_value + symbol.st_size,
-                        .name = without_version(name),
-                        .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
-    }
+           symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS && symbol.st_name != 0;
 }
 
 /// Lowest for the name a programmer would call: "free", not "__libc_free" or "cfree".
-auto obscurity(const Symbol& symbol) {
-    return std::tuple(symbol.name.find_first_not_of('_'), symbol.local, symbol.name.size(), symbol.name);
+auto obscurity(std::string_view name, bool local) {
+    return std::tuple(name.find_first_not_of('_'), local, name.size(), name);
 }
 
-bool comes_before(const Symbol& a, const Symbol& b) {
-    if (a.start != b.start) return a.start < b.start;
-    if (a.end != b.end) return a.end > b.end;
-    return obscurity(a) < obscurity(b);
+/// A symbol comes before those nested in it. Aliases are equal.
+constexpr auto comes_before = [](const auto& a, const auto& b) {
+    return a.start != b.start ? a.start < b.start : a.end > b.end;
+};
+
+/// Where the aliases of the entry before `end` begin.
+template <typename Iterator>
+Iterator first_alias(Iterator begin, Iterator end) {
+    return std::lower_bound(begin, end, *(end - 1), comes_before);
 }
 
-bool are_aliases(const Symbol& a, const Symbol& b) {
-    return a.start == b.start && a.end == b.end;
+/// Sorts the entries, and drops those that a search from the last of them cannot reach.
+template <typename Entries>
+void keep_last_symbols(Entries& entries) {
+    std::sort(entries.begin(), entries.end(), comes_before);
+    auto first = entries.end();
+    for (int kept = 0; kept <= max_nested_symbols && first != entries.begin(); ++kept) {
+        first = first_alias(entries.begin(), first);
+    }
+    entries.erase(entries.begin(), first);
 }
 
 }  // namespace
 
-SymbolTable::SymbolTable(std::span<const ElfFile* const> files) {
+SymbolTable::SymbolTable(std::span<const ElfFile* const> files) : answers_(max_answers) {
     for (const ElfFile* file : files) {
         if (file == nullptr) continue;
-        read_symbols(*file, ".symtab", symbols_);
-        read_symbols(*file, ".dynsym", symbols_);
+        for (const char* name : {".symtab", ".dynsym"}) {
+            const SectionReader symbols(*file, file->section(name));
+            if (symbols.header().sh_entsize != sizeof(Elf64_Sym)) continue;
+            sources_.push_back({symbols, {*file, elf_getscn(file->handle(), symbols.header().sh_link)}});
+        }
     }
-    std::sort(symbols_.begin(), symbols_.end(), comes_before);
-    symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), are_aliases), symbols_.end());
 }
 
-const Symbol* SymbolTable::find(std::uint64_t address) const {
-    auto candidate = first_above(symbols_, address);
-    for (int tries = 0; tries <= max_nested_symbols && candidate != symbols_.begin(); ++tries) {
-        --candidate;
-        if (address < candidate->end) return &*candidate;
+const Symbol* SymbolTable::find(std::uint64_t address) {
+    const std::optional<Symbol>* answer = answers_.find(address);
+    if (answer == nullptr) {
+        if (!index_ && ++passes_ > passes_before_index) index_ = all_entries();
+        answer = &answers_.insert(address,
+                                  index_ ? search(*index_, address) : search(entries_near(address), address));
     }
-    return nullptr;
+    return *answer ? &**answer : nullptr;
+}
+
+template <typename Visitor>
+void SymbolTable::for_each_entry(Visitor visit) const {
+    std::vector<Elf64_Sym> batch;
+    for (std::size_t source = 0; source < sources_.size(); ++source) {
+        const SectionReader& symbols = sources_[source].symbols;
+        const std::uint64_t count = symbols.header().sh_size / sizeof(Elf64_Sym);
+        for (std::uint64_t first = 0; first < count; first += symbols_per_read) {
+            batch.resize(std::min<std::uint64_t>(symbols_per_read, count - first));
+            if (!symbols.read(first * sizeof(Elf64_Sym), std::as_writable_bytes(std::span(batch)))) break;
+            for (const Elf64_Sym& symbol : batch) {
+                if (!names_memory(symbol)) continue;
+                visit(Entry{.start = symbol.st_value,
+                            .end = symbol.st_value + symbol.st_size,
+                            .name_offset = symbol.st_name,
+                            .source = static_cast<std::uint8_t>(source),
+                            .local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL});
+            }
+        }
+    }
+}
+
+std::vector<SymbolTable::Entry> SymbolTable::all_entries() const {
+    std::vector<Entry> entries;
+    for_each_entry([&](const Entry& entry) { entries.push_back(entry); });
+    std::sort(entries.begin(), entries.end(), comes_before);
+    entries.shrink_to_fit();
+    return entries;
+}
+
+/// The part of the index that a search for `address` would look at.
+std::vector<SymbolTable::Entry> SymbolTable::entries_near(std::uint64_t address) const {
+    constexpr std::size_t slack = 64;
+    std::vector<Entry> entries;
+    std::uint64_t lowest_start = 0;
+    std::size_t room = slack;
+    for_each_entry([&](const Entry& entry) {
+        // One comparison for both bounds, which is nearly always true and so well predicted.
+        if (entry.start - lowest_start > address - lowest_start) return;
+        entries.push_back(entry);
+        if (entries.size() < room) return;
+        keep_last_symbols(entries);
+        if (entries.size() < room) lowest_start = entries.front().start;
+        room = 2 * entries.size() + slack;
+    });
+    keep_last_symbols(entries);
+    return entries;
+}
+
+std::optional<Symbol> SymbolTable::search(const std::vector<Entry>& sorted, std::uint64_t address) const {
+    auto end = first_above(sorted, address);
+    for (int tries = 0; tries <= max_nested_symbols && end != sorted.begin(); ++tries) {
+        const auto first = first_alias(sorted.begin(), end);
+        if (address < first->end) return most_public({first, end});
+        end = first;
+    }
+    return std::nullopt;
+}
+
+std::optional<Symbol> SymbolTable::most_public(std::span<const Entry> aliases) const {
+    std::optional<Symbol> best;
+    bool best_is_local = false;
+    for (const Entry& alias : aliases) {
+        std::string name(without_version(sources_[alias.source].names.string_at(alias.name_offset)));
+        if (name.empty()) continue;
+        if (best && obscurity(best->name, best_is_local) <= obscurity(name, alias.local)) continue;
+        best = Symbol{alias.start, std::move(name)};
+        best_is_local = alias.local;
+    }
+    return best;
 }
 
 }  // namespace rpcscope::symbols

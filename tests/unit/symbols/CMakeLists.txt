@@ -17,7 +17,7 @@ function(add_blocked_program name)
         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/make-variants.sh $<TARGET_FILE:${name}>)
 endfunction()
 
-add_unit_tests(symbols names_test.cpp processes_test.cpp target.cpp unwind_test.cpp)
+add_unit_tests(symbols names_test.cpp partial_reads_test.cpp processes_test.cpp target.cpp unwind_test.cpp)
 target_link_libraries(symbols_tests PRIVATE PkgConfig::libdw)
 target_compile_definitions(symbols_tests PRIVATE FIXTURE_DIRECTORY="${CMAKE_CURRENT_BINARY_DIR}")
 

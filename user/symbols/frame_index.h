@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "symbols/elf_file.h"
+#include "symbols/section_reader.h"
+
+namespace rpcscope::symbols {
+
+/// The sorted table in .eh_frame_hdr, searched where it lies in the file, which must outlive this object.
+class FrameIndex {
+  public:
+    /// Nothing if the file has no such table, or has it in an encoding that linkers do not use.
+    static std::optional<FrameIndex> of(const ElfFile& file);
+
+    /// An ELF file whose .eh_frame has one FDE and its CIE: that of the last function to start at or before
+    /// `address`. libdw takes nothing less than a file, and reads its whole section. Null if there is none.
+    [[nodiscard]] std::unique_ptr<ElfFile> excerpt_for(std::uint64_t address) const;
+
+  private:
+    explicit FrameIndex(const ElfFile& file);
+
+    /// Where that FDE is loaded.
+    [[nodiscard]] std::optional<std::uint64_t> find_entry(std::uint64_t address) const;
+
+    SectionReader table_;
+    SectionReader frames_;
+    std::uint32_t rows_ = 0;
+};
+
+}  // namespace rpcscope::symbols
