@@ -1,12 +1,20 @@
 #include "source/live/procfs.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <climits>
+#include <cstddef>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+
+#include "base/open_file.h"
 
 namespace rpcscope::source::procfs {
 
@@ -83,10 +91,36 @@ std::string descriptor_link(std::uint32_t pid, std::uint64_t descriptor) {
     return std::filesystem::read_symlink(process_directory(pid) + "/fd/" + std::to_string(descriptor), error);
 }
 
-std::optional<std::uint64_t> socket_in_link(const std::string& link) {
+std::optional<std::uint32_t> read_descriptor_links(std::uint32_t pid, std::uint32_t first, std::size_t count,
+                                                   const std::function<void(std::string_view)>& visit) {
+    // A descriptor's position in the directory is its number, after "." and "..".
+    constexpr off_t dot_entries = 2;
+    const int opened = open((process_directory(pid) + "/fd").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (opened < 0) return std::nullopt;
+    const OpenFile directory(opened);
+    if (lseek(opened, first + dot_entries, SEEK_SET) < 0) return std::nullopt;
+
+    // Not readdir, which asks for a thousand entries at once. The kernel makes an inode for each.
+    alignas(dirent64) std::array<char, 1024> entries;
+    std::array<char, PATH_MAX> link;
+    for (ssize_t size = 0; (size = getdents64(opened, entries.data(), entries.size())) > 0;) {
+        for (ssize_t offset = 0; offset < size;) {
+            const char* name = &entries[offset + offsetof(dirent64, d_name)];
+            if (count-- == 0) return std::strtoul(name, nullptr, 10);
+            const ssize_t length = readlinkat(opened, name, link.data(), link.size());
+            if (length > 0) visit({link.data(), static_cast<std::size_t>(length)});
+            offset += reinterpret_cast<const dirent64*>(&entries[offset])->d_reclen;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::uint64_t> socket_in_link(std::string_view link) {
     constexpr std::string_view prefix = "socket:[";
     if (!link.starts_with(prefix)) return std::nullopt;
-    return std::strtoull(&link[prefix.size()], nullptr, 10);
+    std::uint64_t inode = 0;
+    std::from_chars(link.data() + prefix.size(), link.data() + link.size(), inode);
+    return inode;
 }
 
 // The file's first line has the names of TCP's counters, and its second their values.

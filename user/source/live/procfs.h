@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Small readers of /proc. A process can vanish at any moment, so none of them throws.
@@ -25,7 +27,11 @@ std::string name_of(const std::string& task_directory);
 std::optional<std::uint64_t> inode_of(const std::string& path);
 /// What a descriptor's link says: a path, or "socket:[123]". Unlike stat, it cannot hang on a file system.
 std::string descriptor_link(std::uint32_t pid, std::uint64_t descriptor);
-std::optional<std::uint64_t> socket_in_link(const std::string& link);
+/// Visits the links of at most `count` descriptors, in ascending order from the number `first`.
+/// Returns the number to go on from, or nothing after the last descriptor.
+std::optional<std::uint32_t> read_descriptor_links(std::uint32_t pid, std::uint32_t first, std::size_t count,
+                                                   const std::function<void(std::string_view)>& visit);
+std::optional<std::uint64_t> socket_in_link(std::string_view link);
 /// How many connections found an accept queue full, in the network namespace of this process.
 std::uint64_t listen_overflows(std::uint32_t pid);
 /// The number that follows `key` and white space at the start of a line; 0 if there is none.
