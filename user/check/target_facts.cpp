@@ -1,7 +1,9 @@
 #include "check/target_facts.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <filesystem>
 #include <sstream>
 #include <tuple>
 
@@ -14,19 +16,19 @@ namespace {
 
 // A file server can have a million, but it opens its rings and devices as it starts.
 constexpr std::size_t most_descriptors = 4096;
+// A trace waits for this look at each of its targets.
+constexpr std::size_t most_descriptors_at_start = 1024;
 
 // By the links' text alone: a descriptor can be a file on a file system that hangs.
-void read_descriptors(const std::string& directory, ProcessView& process) {
-    std::error_code error;
-    std::filesystem::directory_iterator entry(directory + "/fd", error);
+void read_descriptors(const std::string& directory, std::size_t count, ProcessView& process) {
+    const int listing = open((directory + "/fd").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (listing < 0) return;
+    close(listing);
     // Listing the links and reading them take different rights.
-    process.can_list_descriptors = !error && source::procfs::inode_of(directory + "/ns/net");
-    for (std::size_t seen = 0; !error && entry != end(entry) && seen < most_descriptors;
-         entry.increment(error), ++seen) {
-        std::error_code closed_since;
-        std::string link = std::filesystem::read_symlink(entry->path(), closed_since);
-        if (!link.empty() && !link.starts_with("socket:")) process.open_files.push_back(std::move(link));
-    }
+    process.can_list_descriptors = source::procfs::inode_of(directory + "/ns/net").has_value();
+    source::procfs::read_descriptor_links(process.pid, 0, count, [&](std::string_view link) {
+        if (!link.starts_with("socket:")) process.open_files.emplace_back(link);
+    });
 }
 
 std::string find_deleted_code(const std::string& maps) {
@@ -84,9 +86,7 @@ std::vector<TargetModule> read_modules(const ProcessView& process, const symbols
     return modules;
 }
 
-}  // namespace
-
-ProcessView read_process(std::uint32_t pid) {
+ProcessView view_process(std::uint32_t pid, std::size_t descriptors) {
     const std::string directory = source::procfs::process_directory(pid);
     std::istringstream mappings(source::procfs::read_file(directory + "/maps"));
     ProcessView process{.pid = pid,
@@ -95,12 +95,18 @@ ProcessView read_process(std::uint32_t pid) {
                         .deleted_code = find_deleted_code(mappings.str()),
                         .can_read_threads = !source::procfs::read_file(directory + "/syscall").empty(),
                         .kernel_tls_sockets = count_kernel_tls(directory)};
-    read_descriptors(directory, process);
+    read_descriptors(directory, descriptors, process);
     return process;
 }
 
+}  // namespace
+
+ProcessView read_process(std::uint32_t pid) {
+    return view_process(pid, most_descriptors_at_start);
+}
+
 TargetFacts read_target(std::uint32_t pid, const symbols::SymbolSettings& settings) {
-    TargetFacts facts{read_process(pid)};
+    TargetFacts facts{view_process(pid, most_descriptors)};
     if (facts.process.can_list_descriptors) facts.sockets = read_sockets(pid);
     facts.modules = read_modules(facts.process, settings);
     return facts;
