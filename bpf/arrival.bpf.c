@@ -50,12 +50,34 @@ static __always_inline struct connection* known_connection(struct sock* socket) 
     return connection && !connection->summary.is_udp ? connection : NULL;
 }
 
-SEC("tp_btf/tcp_probe")
-int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
+// False if the tracer must be told of the segment instead.
+static __always_inline bool keep_segment(struct connection* connection, const struct segment_record* segment,
+                                         __u64 now) {
+    struct kept_segments* kept = &connection->kept;
+    const struct stream* inbound = &connection->streams[0];
+    // TCP dropped the latest one after all, and this is its resend.
+    if (kept->added != kept->dropped &&
+        kept->ring[(kept->added - 1) % MOST_KEPT_SEGMENTS].first_sequence == segment->first_sequence)
+        --kept->added;
+    if (inbound->framer.state == FRAMER_BETWEEN && inbound->next_sequence == segment->first_sequence)
+        connection->reports_segments = 0;
+    if (segment->may_fill_hole || segment->fills_window || !connection->summary.carries_rpc ||
+        kept->added - kept->dropped >= MOST_KEPT_SEGMENTS)
+        connection->reports_segments = 1;
+    if (connection->reports_segments) return false;
+    kept->ring[kept->added % MOST_KEPT_SEGMENTS] =
+        (struct kept_segment){now, segment->first_sequence, segment->end_sequence};
+    // The reader runs outside the socket's lock, and must not see the count before the entry.
+    asm volatile("" ::: "memory");
+    ++kept->added;
+    return true;
+}
+
+static __always_inline void note_segment(struct sock* socket, struct sk_buff* packet) {
     struct connection* connection = known_connection(socket);
     // Data can come before the target has accepted the connection, let alone read from it.
-    if (!connection && !is_on_target_port(socket)) return 0;
-    if (connection && !connection->summary.carries_rpc && connection->summary.undecoded_bytes > 0) return 0;
+    if (!connection && !is_on_target_port(socket)) return;
+    if (connection && !connection->summary.carries_rpc && connection->summary.undecoded_bytes > 0) return;
 
     struct tcp_skb_cb* control = (struct tcp_skb_cb*)packet->cb;
     struct tcp_sock* tcp = (struct tcp_sock*)socket;
@@ -67,7 +89,7 @@ int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
     const __u32 expected = KERNEL_READ(tcp, rcv_nxt);
     const __u32 end = KERNEL_READ(control, end_seq);
     // Acknowledgements, duplicates and segments past a hole give the target nothing new to read.
-    if ((__s32)(end - expected) <= 0 || (__s32)(KERNEL_READ(control, seq) - expected) > 0) return 0;
+    if ((__s32)(end - expected) <= 0 || (__s32)(KERNEL_READ(control, seq) - expected) > 0) return;
 
     struct segment_record record;
     __builtin_memset(&record, 0, sizeof record);
@@ -77,8 +99,14 @@ int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
     record.may_fill_hole = KERNEL_READ(tcp, out_of_order_queue.rb_node) != NULL;
     const __u32 window_end = KERNEL_READ(tcp, rcv_wup) + KERNEL_READ(tcp, rcv_wnd);
     record.fills_window = (__s32)(window_end - end) < (__s32)(end - expected);
-    emit(&record.header, sizeof record, RECORD_SEGMENT_ARRIVED, bpf_ktime_get_ns());
-    return 0;
+    const __u64 now = bpf_ktime_get_ns();
+    if (!connection || !keep_segment(connection, &record, now))
+        emit(&record.header, sizeof record, RECORD_SEGMENT_ARRIVED, now);
+}
+
+SEC("tp_btf/tcp_probe")
+int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
+    METERED(note_segment(socket, packet));
 }
 
 // These two return the length of the IP headers before a UDP header, or 0 if none follows.
@@ -108,8 +136,7 @@ static __always_inline __u32 parse_ipv6(const void* data, struct socket_addresse
     return sizeof header + sizeof fragment;
 }
 
-SEC("tp_btf/netif_receive_skb")
-int BPF_PROG(on_packet, struct sk_buff* packet) {
+static __always_inline int note_packet(struct sk_buff* packet) {
     __be16 ethertype = packet->protocol;
     // Most packets of the machine end here.
     if (ethertype == bpf_htons(ETHERTYPE_IPV4) &&
@@ -145,6 +172,11 @@ int BPF_PROG(on_packet, struct sk_buff* packet) {
                         bpf_probe_read_kernel(record.prefix, sizeof record.prefix, data + offset) == 0;
     emit(&record.header, sizeof record, RECORD_DATAGRAM_ARRIVED, bpf_ktime_get_ns());
     return 0;
+}
+
+SEC("tp_btf/netif_receive_skb")
+int BPF_PROG(on_packet, struct sk_buff* packet) {
+    METERED(note_packet(packet));
 }
 
 SEC("tp_btf/tcp_retransmit_skb")
@@ -186,6 +218,7 @@ static __always_inline void note_own_close(struct sock* socket) {
 
 SEC("tp_btf/inet_sock_set_state")
 int BPF_PROG(on_state, struct sock* socket, int old_state, int new_state) {
+    if (new_state == TCP_LISTEN && current_target_thread()) watch_port(address_of(socket), 0);
     if (old_state != TCP_ESTABLISHED || KERNEL_READ(socket, sk_protocol) != IPPROTO_TCP) return 0;
     if (new_state == TCP_FIN_WAIT1 || new_state == TCP_CLOSE) note_own_close(socket);
     const struct connection* connection = known_connection(socket);
@@ -194,6 +227,8 @@ int BPF_PROG(on_state, struct sock* socket, int old_state, int new_state) {
     describe_socket(&record, connection);
     record.kernel_socket = (__u64)socket;
     record.unread_bytes = unread_bytes((struct tcp_sock*)socket);
+    record.unread_sequence = KERNEL_READ((struct tcp_sock*)socket, copied_seq);
+    record.unread_arrived = kept_arrival(&connection->kept, record.unread_sequence);
     emit(&record.header, sizeof record, RECORD_SOCKET_CLOSING, bpf_ktime_get_ns());
     return 0;
 }
@@ -211,7 +246,7 @@ int BPF_PROG(on_destroy, struct sock* socket) {
     describe_socket(&record, connection);
     record.kernel_socket = key;
     record.messages_cut_off = is_cut_off(&connection->streams[0]) + is_cut_off(&connection->streams[1]);
-    emit(&record.header, sizeof record, RECORD_SOCKET_DESTROYED, bpf_ktime_get_ns());
+    emit_always(&record.header, sizeof record, RECORD_SOCKET_DESTROYED, bpf_ktime_get_ns());
     bpf_map_delete_elem(&connections, &key);
     return 0;
 }

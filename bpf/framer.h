@@ -127,10 +127,15 @@ PORTABLE_INLINE enum framer_step framer_reject(struct framer* framer, struct chu
     return framer_lose_place(framer);
 }
 
-// Bytes went by that no chunk stands for.
+// Bytes went by that no chunk stands for. A message that ends with them has no time to report.
 PORTABLE_INLINE enum framer_step framer_gap(struct framer* framer, __u32 bytes) {
-    if (framer->state != FRAMER_IN_FRAGMENT || !framer->checked || bytes >= framer->remaining) {
+    if (framer->state != FRAMER_IN_FRAGMENT || !framer->checked || bytes > framer->remaining ||
+        (bytes == framer->remaining && (framer->mark & LAST_FRAGMENT) == 0)) {
         return framer_lose_place(framer);
+    }
+    if (bytes == framer->remaining) {
+        framer->state = FRAMER_BETWEEN;
+        return STEP_MESSAGE_ENDED;
     }
     framer->remaining -= bytes;
     framer->message_bytes += bytes;

@@ -6,11 +6,6 @@
 // The Rx header, the opcode and the first arguments.
 #define RX_DATA_HEAD_BYTES 96
 
-struct user_mmsghdr_layout {
-    struct user_msghdr_layout header;
-    __u32 bytes;
-};
-
 struct user_sockaddr_layout {
     __u16 family;
     __be16 port;
@@ -36,15 +31,40 @@ __noinline int find_record_in_scratch(__u32 offsets) {
     return (int)offsets;
 }
 
-static __always_inline void emit_message(struct transfer* transfer, enum record_kind kind,
-                                         __u64 head_length) {
+static __always_inline void emit_message(struct transfer* transfer, enum record_kind kind, __u64 head_length,
+                                         bool begins_call) {
     HIDE_FROM_OPTIMISER(head_length);
     if (head_length > HEAD_BYTES) return;
     ++transfer->messages_found;
     transfer->record.head_length = head_length;
-    struct record_header* header = &transfer->record.header;
-    header->thread_lost_records = !emit(header, __builtin_offsetof(struct message_record, head) + head_length,
-                                        kind, transfer->returned_at);
+    const bool is_traced = emit_to_journal(transfer->journal, &transfer->record.header,
+                                           __builtin_offsetof(struct message_record, head) + head_length,
+                                           kind, transfer->returned_at);
+    struct meter* meter = begins_call && (!is_traced || settings.meters) ? own_meter() : NULL;
+    if (meter && is_traced) ++meter->traced_calls;
+    if (meter && !is_traced) ++meter->untraced_calls;
+}
+
+// Makes the segment with this byte the stream's latest, if the probes kept it, and drops those before it.
+__noinline int take_kept_segment(__u32 sequence) {
+    struct transfer* transfer = current_transfer();
+    if (!transfer) return 0;
+    const __u64 key = transfer->record.kernel_socket;
+    struct connection* connection = bpf_map_lookup_elem(&connections, &key);
+    if (!connection) return 0;
+    struct kept_segments* kept = &connection->kept;
+    const __u32 number = first_unread_segment(kept, sequence);
+    kept->dropped = number;
+    if (number != kept->added) transfer->stream.latest_segment = kept->ring[number % MOST_KEPT_SEGMENTS];
+    return 0;
+}
+
+// 0 if only the tracer can know.
+static __always_inline __u64 arrival_of_byte(struct transfer* transfer, __u32 sequence) {
+    if (transfer->socket_flags & MESSAGE_OUTBOUND) return 0;
+    const struct kept_segment* segment = &transfer->stream.latest_segment;
+    if (!segment_holds(segment, sequence)) take_kept_segment(sequence);
+    return segment_holds(segment, sequence) ? segment->time : 0;
 }
 
 static __always_inline __u64 useful_head_length(const __u8* head, __u64 length) {
@@ -60,11 +80,17 @@ __noinline int emit_stream_message(__u32 flags) {
     record->first_returned = stream->first_returned;
     record->first_sequence = stream->first_sequence;
     record->last_sequence = transfer->sequence - 1;
+    record->first_arrived = stream->first_arrived;
+    record->last_arrived = arrival_of_byte(transfer, record->last_sequence);
     record->bytes = stream->framer.message_bytes;
+    record->bytes_to_come = stream->framer.mark & LAST_FRAGMENT ? stream->framer.remaining : 0;
+    // A send ends a call, and the tracer must get the reads whose arrivals it has in their order.
+    if (!record->first_arrived || !record->last_arrived) transfer->needs_flush = 1;
     record->flags = transfer->socket_flags | flags | stream->announced * MESSAGE_ANNOUNCED |
                     stream->framer.anchored * MESSAGE_ANCHORED | stream->framer.resynced * MESSAGE_RESYNCED;
     emit_message(transfer, RECORD_STREAM_MESSAGE,
-                 useful_head_length(record->head, stream->framer.head_length));
+                 useful_head_length(record->head, stream->framer.head_length),
+                 !stream->announced && big_endian_word(record->head + 4) == 0);
     return 0;
 }
 
@@ -75,6 +101,7 @@ static __always_inline void step_stream(struct transfer* transfer) {
         stream->first_entered = transfer->record.last_entered;
         stream->first_returned = transfer->returned_at;
         stream->first_sequence = transfer->sequence;
+        stream->first_arrived = arrival_of_byte(transfer, transfer->sequence);
         stream->announced = 0;
     }
     const __u64 length_before = transfer->chunk.length;
@@ -135,13 +162,16 @@ __noinline int end_datagram(void) {
     record->flags = transfer->socket_flags | MESSAGE_ANCHORED;
     if (transfer->mmsghdrs_left > 0) record->flags &= ~MESSAGE_QUEUE_EMPTY;
     if (is_rpc) {
-        emit_message(transfer, RECORD_DATAGRAM, useful_head_length(record->head, record->head_length));
+        transfer->needs_flush = 1;
+        emit_message(transfer, RECORD_DATAGRAM, useful_head_length(record->head, record->head_length),
+                     big_endian_word(record->head + 4) == 0);
         return 0;
     }
     transfer->read_rx = !(record->flags & MESSAGE_OUTBOUND);
     const bool is_data = record->head[RX_TYPE_OFFSET] == RX_TYPE_DATA;
     emit_message(transfer, RECORD_RX_DATAGRAM,
-                 smaller(record->head_length, is_data ? RX_DATA_HEAD_BYTES : HEAD_BYTES));
+                 smaller(record->head_length, is_data ? RX_DATA_HEAD_BYTES : HEAD_BYTES),
+                 is_data && is_first_rx_request_packet(record->head));
     return 0;
 }
 

@@ -37,15 +37,15 @@ __noinline int note_futex_wake(__u32 woken_global_tid, __u64 now) {
         woken->stamp_is_new = 1;
     }
 
-    const bool waited_long = now - woken->left_at >= settings.min_wait_ns;
-    if (!waited_long && !waker->reads_rx) return 0;
+    const bool waited_long = now - woken->left_at >= settings.min_wait_ns && !woken->is_idle;
+    if ((!waited_long && !waker->reads_rx) || is_window_closed()) return 0;
     struct stack_record* record = new_stack_record();
     if (!record) return 0;
     record->woken_tid = woken->tid;
     record->futex.address = address;
     if (waited_long) {
         read_registers();
-        read_stack(now);
+        read_stack(now, waker->pid);
     }
     notice_running(waker, now);
     emit_stack(waker, record, RECORD_WAKE, now);

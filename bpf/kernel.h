@@ -21,6 +21,8 @@
 #define TCP_SYN_RECV 3
 #define TCP_FIN_WAIT1 4
 #define TCP_CLOSE 7
+#define TCP_LISTEN 10
+#define SOCK_DONE_FLAG 0x2
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 
@@ -142,6 +144,7 @@ struct sock_common {
     __u16 skc_num;
     unsigned short skc_family;
     volatile unsigned char skc_state;
+    unsigned long skc_flags;
     possible_net_t skc_net;
     struct in6_addr skc_v6_daddr;
     struct in6_addr skc_v6_rcv_saddr;
@@ -154,6 +157,7 @@ struct sk_buff_head {
 struct sock {
     struct sock_common __sk_common;
     struct sk_buff_head sk_receive_queue;
+    struct socket* sk_socket;
     int sk_rcvbuf;
     __u16 sk_type;
     __u16 sk_protocol;
@@ -183,6 +187,7 @@ struct unix_sock {
 };
 
 struct socket {
+    struct file* file;
     struct sock* sk;
 };
 
@@ -208,6 +213,7 @@ struct udp_sock {
 };
 
 struct sk_buff {
+    struct sock* sk;
     struct net_device* dev;
     char cb[48];
     unsigned int len;

@@ -48,6 +48,11 @@ PORTABLE_INLINE bool is_rx_packet(const __u8* head, __u32 length) {
            head[23] <= RX_HIGHEST_SECURITY_INDEX;
 }
 
+// For a DATA packet: its sequence number is 1, and its flags say that the client sent it.
+PORTABLE_INLINE bool is_first_rx_request_packet(const __u8* head) {
+    return big_endian_word(head + 12) == 1 && (head[RX_TYPE_OFFSET + 1] & 1) != 0;
+}
+
 // Where the header of a jumbogram's last packet is, or 0 if it holds only one.
 PORTABLE_INLINE __u64 last_jumbo_header_offset(__u64 length) {
     const __u64 stride = RX_JUMBO_DATA_BYTES + RX_JUMBO_HEADER_BYTES;

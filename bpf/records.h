@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #include "framer.h"
+#include "kept_segments.h"
 
 enum {
     // Enough to reach the caller of a pthread function.
@@ -13,9 +14,14 @@ enum {
     THREAD_NAME_BYTES = 16,
     PATH_PREFIX_BYTES = 112,
     PID_SIEVE_SIZE = 4096,
+    MOST_JOURNALS = 2048,
+    MOST_RINGS = 64,
+    // One run in this many is timed. A prime, so that it does not fall in step with a call's own rhythm.
+    METERED_ONE_IN = 61,
 };
 
 enum record_kind {
+    RECORD_JOURNAL,            // journal
     RECORD_STREAM_MESSAGE,     // message_record
     RECORD_DATAGRAM,           // message_record
     RECORD_RX_DATAGRAM,        // message_record
@@ -55,9 +61,21 @@ struct record_header {
     __u64 time;
     __u32 pid;
     __u32 tid;
-    __u32 lost_so_far;  // Places each loss in the stream.
+    __u16 size;  // Of the whole record; a multiple of 8.
     __u8 kind;
-    __u8 thread_lost_records;  // Since this thread's previous one.
+};
+
+enum { JOURNAL_FULL_BYTES = 1280, LONGEST_JOURNAL_ENTRY = 728 };
+
+// Map `journals`, which the tracer has in its memory too. A thread's small records gather here, and go to a
+// ring as one when it replies. The tracer fetches those that have been left for long, as in a hang.
+struct journal {
+    struct record_header header;
+    __u32 slot;
+    __u32 generation;  // Grows each time that it is emptied.
+    __u32 length;
+    __u32 is_in_use;  // By a probe, which another has interrupted.
+    __u8 records[JOURNAL_FULL_BYTES + LONGEST_JOURNAL_ENTRY];
 };
 
 // IPv4 addresses are IPv4-mapped, and ports are in host order.
@@ -87,7 +105,10 @@ struct message_record {
     __u64 first_returned;
     __u64 last_entered;
     __u64 last_run_queue_ns;  // How long the latest system call waited for a processor.
+    __u64 first_arrived;      // These two are 0 unless the probes kept the segment.
+    __u64 last_arrived;
     __u64 bytes;
+    __u32 bytes_to_come;   // Of its last fragment, if it is unfinished.
     __u32 first_sequence;  // TCP sequence numbers of its first and last bytes.
     __u32 last_sequence;
     __u32 round_trip_us;
@@ -133,8 +154,10 @@ struct socket_summary {
 struct socket_record {
     struct record_header header;
     struct socket_summary summary;
-    __u64 kernel_socket;     // In RECORD_SOCKET_CLOSING and RECORD_SOCKET_DESTROYED.
-    __u32 unread_bytes;      // In RECORD_SOCKET_CLOSING.
+    __u64 kernel_socket;   // In RECORD_SOCKET_CLOSING and RECORD_SOCKET_DESTROYED.
+    __u64 unread_arrived;  // In RECORD_SOCKET_CLOSING, as are the next two; 0 if it was not kept.
+    __u32 unread_sequence;
+    __u32 unread_bytes;
     __u32 messages_cut_off;  // In RECORD_SOCKET_DESTROYED.
     __u8 outbound;           // In RECORD_STREAM_GAP.
 };
@@ -159,11 +182,10 @@ PORTABLE_INLINE void note_futex_neighbours(struct futex_state* futex, const __u3
     futex->rwlock_writer = words[4];
 }
 
+// At a place that the tracer has described, it ends before `pc`, and `site` stands for the rest.
 struct stack_record {
     struct record_header header;
-    __u64 pc, sp, fp, lr;
-    // From the thread pointer down to sp. Threads that wait at the same place have the same depth.
-    __u64 depth;
+    __u64 site;
     struct futex_state futex;
     __u64 socket;
     __s32 system_call;  // Negative outside one.
@@ -172,9 +194,40 @@ struct stack_record {
     __u8 uninterruptible;
     __u8 in_iowait;
     __u8 stopped;  // By a signal, a debugger or the freezer.
-    __u32 stack_length;
+    __u8 is_idle;  // As the tracer has said of its place.
+
+    __u64 pc, sp, fp, lr;
+    // From the thread pointer down to sp. Threads that wait at the same place have the same depth.
+    __u64 depth;
+    __u64 stack_length;
     __u8 stack[WHOLE_STACK_BYTES];
 };
+
+enum { BRIEF_STACK_RECORD_BYTES = __builtin_offsetof(struct stack_record, pc) };
+
+// Map `places`, which the tracer fills: stacks that it can name without seeing them again.
+struct place_key {
+    __u64 pc, lr, depth, pid;
+};
+
+enum { MOST_RETURN_ADDRESSES = 14, TOPS_PER_PLACE = 4 };
+
+struct known_top {
+    __u64 site;                         // 0 for an unused entry.
+    __u64 digest;                       // Of the return addresses.
+    __u8 words[MOST_RETURN_ADDRESSES];  // Where those are, in 8-byte words from sp.
+    __u8 count;
+    __u8 is_idle;  // Threads wait here between calls.
+};
+
+struct place_value {
+    struct known_top tops[TOPS_PER_PLACE];
+};
+
+PORTABLE_INLINE __u64 add_to_digest(__u64 digest, __u64 word) {
+    const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
+    return (digest + word) * golden_ratio;
+}
 
 // What the first argument of a blocked system call leads to, whether or not that is its meaning.
 struct wait_target_record {
@@ -195,12 +248,13 @@ struct back_end_stamp {
     __u16 port;
 };
 
+// It ends before `stamp` if there is none.
 struct resume_record {
     struct record_header header;
-    struct back_end_stamp stamp;  // Its waker's.
-    __u64 woken_at;               // 0 if it was only preempted, or if the wake-up was not seen.
+    __u64 woken_at;  // 0 if it was only preempted, or if the wake-up was not seen.
     __u32 waker_tid;
-    __u8 switch_missed;  // It was found running, so it resumed at some time before this.
+    __u8 switch_missed;           // It was found running, so it resumed at some time before this.
+    struct back_end_stamp stamp;  // Its waker's.
 };
 
 struct task_record {
@@ -216,6 +270,33 @@ struct probe_settings {
     __u32 pid_namespace;  // The tracer's own, or 0 if that is the initial one.
     __u32 tracer_pid;
     __u32 profiles;  // Every running thread is sampled, and not only those that keep running.
+    __u32 processors_per_ring;
+    __u32 hooks_sockets;  // Reads and writes are seen at the socket, and not at the system call.
+    __u32 meters;         // The probes time themselves.
+};
+
+// In memory that the probes and the tracer share.
+struct shared_state {
+    // Since when nothing is recorded, or 0. The probes set it when a ring is full; only the tracer clears it.
+    __u64 window_closed_at;
+    // Grows whenever the probes have been detached, which makes what they had noted stale.
+    __u64 attachment;
+    // Where a task's saved user registers lie in its kernel stack. Linux 5.10 has no helper to say.
+    __u64 saved_registers_offset;
+    __u64 counters[COUNTER_COUNT];
+    // By process id, modulo its size: whether such a process has ever been a target. Others leave with no
+    // look-up.
+    __u8 pid_sieve[PID_SIEVE_SIZE];
+    __u8 is_journal_used[MOST_JOURNALS];  // At any time so far.
+};
+
+// Map `meters`, for each processor.
+struct meter {
+    __u64 untraced_calls;  // Those that began while the window was closed.
+    // The rest only with `meters`.
+    __u64 traced_calls;
+    __u64 runs;
+    __u64 timed_ns;
 };
 
 // Map `targets`, by process id.
@@ -243,18 +324,24 @@ struct thread {
     __u64 io_kernel_socket;
     __u64 io_socket;
     __u32 io_sequence;
+    __u32 io_messages;  // Those that the recvmmsg or sendmmsg in progress has moved.
     __u16 io_file_type;
     __u8 io_outbound;
     __u8 io_is_udp;
 
-    __u32 pid;
-    __u32 tid;
     __u32 waker_tid;
     __u8 off_cpu;
     __u8 asleep;  // It left the processor to wait, and was not preempted.
     __u8 waits_for_mutex;
     __u8 stamp_is_new;  // It came with the wake that ends the present wait.
-    __u8 lost_records;
+    __u8 is_idle;
+
+    // The rest does not go stale.
+    __u64 attachment;
+    __u32 pid;
+    __u32 tid;
+    __u32 journal;  // MOST_JOURNALS if it has none.
+    __u32 transfers;
     __u8 reads_rx;
 };
 
@@ -274,8 +361,11 @@ struct stream {
     struct framer framer;
     __u64 first_entered;
     __u64 first_returned;
+    __u64 first_arrived;
+    struct kept_segment latest_segment;
     __u32 first_sequence;
     __u32 next_sequence;
+    __u16 attachment;
     __u8 started;
     __u8 announced;
 };
@@ -291,6 +381,10 @@ struct connection {
     struct socket_summary summary;
     __u32 network_namespace;
     __u32 send_state;
+    struct kept_segment watched_input;  // What the looks for stalls have found unread, and since when.
+    // Its segments go to the tracer, which has the rules for holes and windows, until its reader catches up.
+    __u8 reports_segments;
     struct stream streams[2];
+    struct kept_segments kept;
     __u8 heads[2][HEAD_BYTES];
 };

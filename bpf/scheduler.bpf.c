@@ -1,6 +1,7 @@
 // When a target's threads stop running, why, and when they run again.
 #include <linux/futex.h>
 
+#include "sockets.h"
 #include "stacks.h"
 
 #define TASK_INTERRUPTIBLE 0x1
@@ -21,6 +22,12 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     const __u32 state = preempted ? 0 : state_of(task);
     thread->asleep =
         (state & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE | TASK_STOPPED_OR_TRACED | TASK_FROZEN)) != 0;
+    if (is_window_closed()) {
+        // As for a thread that has not run since the trace began, what it waits for is not known.
+        thread->left_at = thread->asleep ? 0 : now;
+        thread->is_idle = 0;
+        return;
+    }
     if (!thread->asleep) {
         struct record_header header;
         __builtin_memset(&header, 0, sizeof header);
@@ -35,12 +42,15 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     read_futex();
     thread->futex_address = record->futex.address;
     thread->waits_for_mutex = record->futex.operation == FUTEX_WAIT && record->futex.expected == 2;
-    read_stack(now);
+    read_stack(now, thread->pid);
+    thread->is_idle = record->is_idle;
     record->stopped = (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) != 0;
     record->uninterruptible = (state & TASK_UNINTERRUPTIBLE) != 0;
     record->in_iowait = (record->uninterruptible || record->system_call != SYS_FUTEX) &&
                         BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
-    if (thread->io_entered) {
+    const bool is_unseen_transfer = settings.hooks_sockets && moves_bytes(record->system_call);
+    if (is_unseen_transfer) note_sleep_in_transfer(now, state & TASK_INTERRUPTIBLE);
+    if (thread->io_entered || is_unseen_transfer) {
         record->file_type = thread->io_file_type;
         record->socket = thread->io_socket;
     }
@@ -48,8 +58,8 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     emit_stack(thread, record, RECORD_BLOCKED, now);
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next) {
+static __always_inline void note_switch(bool preempted, struct task_struct* previous,
+                                        struct task_struct* next) {
     struct thread* leaving = target_thread(previous, previous->tgid, previous->pid);
     __u64 now = 0;
     if (leaving) {
@@ -58,17 +68,24 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
     }
     struct thread* entering = target_thread(next, next->tgid, next->pid);
     if (entering) emit_resumed(entering, now ? now : bpf_ktime_get_ns(), false);
-    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next) {
+    METERED(note_switch(preempted, previous, next));
+}
+
+static __always_inline void note_waking(struct task_struct* task) {
+    struct thread* thread = target_thread(task, task->tgid, task->pid);
+    if (!thread) return;
+    const __u64 now = bpf_ktime_get_ns();
+    thread->woken_at = now;
+    // What a thread waits for is not known here if it has not run since the trace began.
+    if (thread->futex_address || !thread->left_at) note_futex_wake(task->pid, now);
 }
 
 // Unlike sched_wakeup, this one always runs in the task that does the waking.
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct* task) {
-    struct thread* thread = target_thread(task, task->tgid, task->pid);
-    if (!thread) return 0;
-    const __u64 now = bpf_ktime_get_ns();
-    thread->woken_at = now;
-    // What a thread waits for is not known here if it has not run since the trace began.
-    if (thread->futex_address || !thread->left_at) note_futex_wake(task->pid, now);
-    return 0;
+    METERED(note_waking(task));
 }

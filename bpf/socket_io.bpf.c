@@ -1,7 +1,9 @@
-// The system calls that move bytes through a target's sockets.
+// The reads and writes of a target's sockets, as either set of hooks sees them: those on system calls, which
+// every process of the machine pays for, or those on sockets, which Linux has from 6.5 on.
 #include "transfer.h"
 
 #define EAGAIN 11
+#define UIO_MAXIOV 1024
 #define MSG_OOB 0x1
 #define MSG_PEEK 0x2
 #define MSG_TRUNC 0x20
@@ -9,32 +11,19 @@
 
 struct connection empty_connection = {};
 
-static __always_inline bool moves_bytes(long number) {
-    switch (number) {
-        case SYS_READ:
-        case SYS_READV:
-        case SYS_RECVFROM:
-        case SYS_RECVMSG:
-        case SYS_RECVMMSG:
-        case SYS_WRITE:
-        case SYS_WRITEV:
-        case SYS_SENDTO:
-        case SYS_SENDMSG:
-        case SYS_SENDMMSG:
-        case SYS_SENDFILE:
-        case SYS_SPLICE: return true;
-        default: return false;
-    }
-}
-
-static __always_inline bool writes(long number) {
-    return number == SYS_WRITE || number == SYS_WRITEV || number == SYS_SENDTO || number == SYS_SENDMSG ||
-           number == SYS_SENDMMSG || number == SYS_SENDFILE;
-}
-
 static __always_inline __u32 stream_position(const struct thread* thread) {
     struct tcp_sock* tcp = (struct tcp_sock*)thread->io_kernel_socket;
     return thread->io_outbound ? KERNEL_READ(tcp, write_seq) : KERNEL_READ(tcp, copied_seq);
+}
+
+static __always_inline void resolve_socket(struct thread* thread, struct sock* socket) {
+    const __u16 family = KERNEL_READ(socket, __sk_common.skc_family);
+    const __u16 protocol = KERNEL_READ(socket, sk_protocol);
+    const bool is_internet = (family == AF_INET || family == AF_INET6) &&
+                             (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP) &&
+                             KERNEL_READ(socket, sk_type) != SOCK_RAW;
+    thread->io_kernel_socket = is_internet ? (__u64)socket : 0;
+    thread->io_is_udp = protocol == IPPROTO_UDP;
 }
 
 // Notes in the thread what the descriptor is. Only a TCP or UDP socket sets io_kernel_socket.
@@ -52,33 +41,24 @@ static __noinline int resolve_descriptor(struct thread* thread, __u32 descriptor
 
     thread->io_socket = KERNEL_READ(inode, i_ino);
     struct socket* outer = KERNEL_READ(file, private_data);
-    struct sock* socket = KERNEL_READ(outer, sk);
-    const __u16 family = KERNEL_READ(socket, __sk_common.skc_family);
-    const __u16 protocol = KERNEL_READ(socket, sk_protocol);
-    if ((family != AF_INET && family != AF_INET6) || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) ||
-        KERNEL_READ(socket, sk_type) == SOCK_RAW) {
-        return 0;
-    }
-    thread->io_kernel_socket = (__u64)socket;
-    thread->io_is_udp = protocol == IPPROTO_UDP;
+    resolve_socket(thread, KERNEL_READ(outer, sk));
     return 0;
 }
 
 static __always_inline void resolve_arguments(struct thread* thread, struct pt_regs* saved, long number) {
-    resolve_descriptor(thread, saved->REGISTER_ARGUMENT_0, writes(number));
+    resolve_descriptor(thread, KERNEL_READ(saved, REGISTER_ARGUMENT_0), writes(number));
     if (number == SYS_SPLICE && !thread->io_kernel_socket)
-        resolve_descriptor(thread, saved->REGISTER_ARGUMENT_2, 1);
+        resolve_descriptor(thread, KERNEL_READ(saved, REGISTER_ARGUMENT_2), 1);
 }
 
 static __always_inline void learn_register_offset(struct pt_regs* saved) {
     struct task_struct* task = current_task();
     if (visible_pid(task, bpf_get_current_pid_tgid() >> 32) != settings.tracer_pid) return;
-    saved_registers_offset = address_of(saved) - (__u64)BPF_CORE_READ(task, stack);
+    shared.saved_registers_offset = address_of(saved) - (__u64)BPF_CORE_READ(task, stack);
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(on_enter, struct pt_regs* saved, long number) {
-    if (!saved_registers_offset) learn_register_offset(saved);
+static __always_inline int enter_system_call(struct pt_regs* saved, long number) {
+    if (!shared.saved_registers_offset) learn_register_offset(saved);
     if (!moves_bytes(number) && number != SYS_CONNECT) return 0;
     struct thread* thread = current_target_thread();
     if (!thread) return 0;
@@ -90,6 +70,11 @@ int BPF_PROG(on_enter, struct pt_regs* saved, long number) {
     thread->io_entered = now;
     thread->io_run_queue_ns = 0;
     return 0;
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_enter, struct pt_regs* saved, long number) {
+    METERED(enter_system_call(saved, number));
 }
 
 // This and note_send are not inlined, because their variables must not add to the framing's share of the
@@ -122,12 +107,16 @@ static __always_inline __u64 flags_of(struct pt_regs* saved, long number) {
     return number == SYS_RECVFROM || number == SYS_RECVMMSG ? saved->REGISTER_ARGUMENT_3 : 0;
 }
 
+static __always_inline bool moves_several(long number) {
+    return number == SYS_RECVMMSG || number == SYS_SENDMMSG;
+}
+
 // Says where the bytes are. They stay opaque for sendfile and splice.
 static __always_inline void locate_bytes(struct transfer* transfer, struct pt_regs* saved, long number,
-                                         __u64 result) {
+                                         __u64 result, __u64 messages_before) {
     const __u64 second = saved->REGISTER_ARGUMENT_1;
     const __u64 third = saved->REGISTER_ARGUMENT_2;
-    if (number == SYS_RECVMMSG || number == SYS_SENDMMSG) {
+    if (moves_several(number) && !settings.hooks_sockets) {
         transfer->next_mmsghdr = second;
         transfer->mmsghdrs_left = result;
         return;
@@ -136,9 +125,10 @@ static __always_inline void locate_bytes(struct transfer* transfer, struct pt_re
     if (number == SYS_READV || number == SYS_WRITEV) {
         transfer->next_iovec = second;
         transfer->iovecs_left = third;
-    } else if (number == SYS_RECVMSG || number == SYS_SENDMSG) {
+    } else if (number == SYS_RECVMSG || number == SYS_SENDMSG || moves_several(number)) {
         struct user_msghdr_layout header;
-        transfer->chunk.unreadable = bpf_probe_read_user(&header, sizeof header, (const void*)second) != 0;
+        const __u64 address = second + messages_before * sizeof(struct user_mmsghdr_layout);
+        transfer->chunk.unreadable = bpf_probe_read_user(&header, sizeof header, (const void*)address) != 0;
         use_msghdr(transfer, &header);
     } else if (number != SYS_SENDFILE && number != SYS_SPLICE) {
         transfer->chunk.address = second;
@@ -147,6 +137,8 @@ static __always_inline void locate_bytes(struct transfer* transfer, struct pt_re
         transfer->bytes_left -= transfer->chunk.length;
         if (number == SYS_RECVFROM || number == SYS_SENDTO) transfer->peer_name = saved->REGISTER_ARGUMENT_4;
     }
+    // The sender's address is copied out only after the hook on sockets. The tracer has it from the arrival.
+    if (settings.hooks_sockets && !writes(number)) transfer->peer_name = 0;
 }
 
 static __always_inline bool is_start_of_stream(struct tcp_sock* tcp, __u32 sequence, bool outbound) {
@@ -168,6 +160,11 @@ static __noinline int follow_stream(struct transfer* transfer, struct connection
 
     *stream = *kept;
     copy_head(transfer->record.head, kept_head, &stream->framer);
+    // What passed while the probes were detached is no loss to report.
+    if (settings.meters && stream->attachment != (__u16)shared.attachment) {
+        if (transfer->sequence != stream->next_sequence) __builtin_memset(stream, 0, sizeof *stream);
+        stream->attachment = shared.attachment;
+    }
     if (!stream->started) {
         stream->started = 1;
         if (is_start_of_stream(tcp, transfer->sequence, outbound)) framer_start_of_stream(&stream->framer);
@@ -207,13 +204,16 @@ static __always_inline void follow_datagrams(struct transfer* transfer, struct s
     if (!frame_transfer()) count(COUNTER_UNREADABLE_BUFFERS);
 }
 
-static __always_inline __u32 first_sequence(const struct thread* thread, long number, __u64 result,
-                                            bool entry_seen) {
+static __always_inline __u32 first_sequence(const struct thread* thread, long number, __u64 result) {
     // Their result counts messages, not bytes.
-    if (number == SYS_RECVMMSG || number == SYS_SENDMMSG) return thread->io_sequence;
-    const __u32 sequence = stream_position(thread) - result;
+    if (moves_several(number) && !settings.hooks_sockets) return thread->io_sequence;
+    const __u32 position = stream_position(thread);
     // A FIN takes a sequence number, and one read can consume it together with the last bytes.
-    return entry_seen && sequence == thread->io_sequence + 1 ? thread->io_sequence : sequence;
+    const bool has_read_fin =
+        !thread->io_outbound &&
+        (KERNEL_READ((struct sock*)thread->io_kernel_socket, __sk_common.skc_flags) & SOCK_DONE_FLAG) &&
+        position == KERNEL_READ((struct tcp_sock*)thread->io_kernel_socket, rcv_nxt);
+    return position - result - has_read_fin;
 }
 
 static __always_inline void note_findings(struct connection* connection, const struct transfer* transfer) {
@@ -247,7 +247,6 @@ static __always_inline void stamp_reader(struct thread* thread, const struct soc
 static __always_inline void finish_transfer(struct thread* thread, struct pt_regs* saved, long number,
                                             long result) {
     const bool entry_seen = thread->io_entered != 0;
-    if (!entry_seen) resolve_arguments(thread, saved, number);
     const __u64 flags = flags_of(saved, number);
     if (!thread->io_kernel_socket || (flags & (MSG_PEEK | MSG_OOB | MSG_ERRQUEUE))) return;
     const bool stalled = result == -EAGAIN && thread->io_outbound && !thread->io_is_udp;
@@ -265,7 +264,7 @@ static __always_inline void finish_transfer(struct thread* thread, struct pt_reg
     transfer->returned_at = now;
     transfer->record.header.pid = thread->pid;
     transfer->record.header.tid = thread->tid;
-    transfer->record.header.thread_lost_records = thread->lost_records;
+    transfer->journal = thread->journal;
     transfer->is_udp = thread->io_is_udp;
     transfer->socket_flags = thread->io_outbound * MESSAGE_OUTBOUND;
     transfer->record.socket = thread->io_socket;
@@ -277,20 +276,20 @@ static __always_inline void finish_transfer(struct thread* thread, struct pt_reg
 
     // On TCP, MSG_TRUNC throws the bytes away, which leaves as little to see as splice does.
     const bool discarded = (flags & MSG_TRUNC) && !thread->io_is_udp && number != SYS_RECVMMSG;
-    locate_bytes(transfer, saved, discarded ? SYS_SPLICE : number, result);
+    locate_bytes(transfer, saved, discarded ? SYS_SPLICE : number, result, thread->io_messages);
     if (transfer->is_udp) {
         follow_datagrams(transfer, (struct sock*)thread->io_kernel_socket);
     } else {
-        transfer->sequence = first_sequence(thread, number, result, entry_seen);
+        transfer->sequence = first_sequence(thread, number, result);
         follow_stream(transfer, connection, thread->io_outbound);
     }
-    thread->lost_records = transfer->record.header.thread_lost_records;
+    if (transfer->needs_flush) flush_journal(thread->journal, now);
+    ++thread->transfers;
     thread->reads_rx |= transfer->read_rx;
     note_findings(connection, transfer);
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(on_exit_call, struct pt_regs* saved, long result) {
+static __always_inline int leave_system_call(struct pt_regs* saved, long result) {
     const long number = saved->REGISTER_SYSTEM_CALL;
     const bool opens_port = number == SYS_BIND || number == SYS_LISTEN;
     if (!moves_bytes(number) && !opens_port && number != SYS_CONNECT) return 0;
@@ -305,8 +304,98 @@ int BPF_PROG(on_exit_call, struct pt_regs* saved, long result) {
         // Known from now on, since a reply can arrive before the first send has returned.
         if (thread->io_entered && thread->io_kernel_socket) connection_of(thread);
     } else {
+        if (!thread->io_entered) resolve_arguments(thread, saved, number);
         finish_transfer(thread, saved, number, result);
     }
     thread->io_entered = 0;
     return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_exit_call, struct pt_regs* saved, long result) {
+    METERED(leave_system_call(saved, result));
+}
+
+// The hooks on sockets see only the end of a transfer. A send is taken to begin when it first hands a packet
+// to a device or sleeps, which is early enough to put it before anything that the peer does about it.
+static __always_inline void begin_send(struct thread* thread, __u64 now) {
+    thread->io_entered = now;
+    thread->io_run_queue_ns = 0;
+}
+
+__noinline int note_sleep_in_transfer(__u64 now, __u32 interruptible) {
+    const __u32 global_tid = bpf_get_current_pid_tgid();
+    struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
+    if (!thread || thread->io_entered) return 0;
+    struct pt_regs* saved = saved_registers();
+    resolve_arguments(thread, saved, KERNEL_READ(saved, REGISTER_SYSTEM_CALL));
+    const __u64 key = thread->io_kernel_socket;
+    if (!key || !interruptible) return 0;
+    if (thread->io_outbound) begin_send(thread, now);
+    // No tracepoint tells of a bind.
+    if (thread->io_is_udp && !bpf_map_lookup_elem(&connections, &key)) watch_port(key, 1);
+    return 0;
+}
+
+#ifdef DIRECT_READS
+
+static __always_inline void note_queued_packet(struct sk_buff* packet) {
+    struct thread* thread = current_target_thread();
+    if (!thread || thread->io_entered) return;
+    struct pt_regs* saved = saved_registers();
+    const long number = saved->REGISTER_SYSTEM_CALL;
+    if (!writes(number) && number != SYS_SPLICE) return;
+    resolve_arguments(thread, saved, number);
+    // An interrupt can send any socket's packet, in whichever task happens to be running.
+    if (!thread->io_kernel_socket || !thread->io_outbound || thread->io_kernel_socket != (__u64)packet->sk)
+        return;
+    // Known from now on, since a reply can arrive before the first send has returned.
+    const struct connection* connection = connection_of(thread);
+    if (!connection) return;
+    const struct stream* sent = &connection->streams[1];
+    const bool is_already_over =
+        !thread->io_is_udp && sent->started && sent->next_sequence == stream_position(thread);
+    if (!is_already_over) begin_send(thread, bpf_ktime_get_ns());
+}
+
+static __always_inline void note_socket_transfer(struct sock* socket, long result) {
+    if (!shared.saved_registers_offset) learn_register_offset(saved_registers());
+    struct thread* thread = current_target_thread();
+    if (!thread) return;
+    struct pt_regs* saved = saved_registers();
+    const long number = saved->REGISTER_SYSTEM_CALL;
+    const __u64 begun_on = thread->io_kernel_socket;
+    // The kernel's own sockets, as under a network file system, have no file.
+    thread->io_socket = KERNEL_READ(socket, sk_socket, file, f_inode, i_ino);
+    if (moves_bytes(number) && thread->io_socket) {
+        resolve_socket(thread, socket);
+        thread->io_outbound = writes(number) || number == SYS_SPLICE;
+        if (!thread->io_outbound || thread->io_kernel_socket != begun_on) thread->io_entered = 0;
+        if (!moves_several(number)) thread->io_messages = 0;
+        finish_transfer(thread, saved, number, result);
+    }
+    thread->io_entered = 0;
+    // recvmmsg and sendmmsg go on until one message fails, or none is left.
+    const bool goes_on = moves_several(number) && result >= 0 &&
+                         thread->io_messages + 1 < smaller((__u32)saved->REGISTER_ARGUMENT_2, UIO_MAXIOV);
+    thread->io_messages = goes_on ? thread->io_messages + 1 : 0;
+}
+
+#else
+
+// A kernel that refuses the direct build has no tracepoints on sockets either.
+static __always_inline void note_queued_packet(struct sk_buff* packet) {}
+static __always_inline void note_socket_transfer(struct sock* socket, long result) {}
+
+#endif
+
+SEC("tp_btf/net_dev_queue")
+int BPF_PROG(on_queued, struct sk_buff* packet) {
+    METERED(note_queued_packet(packet));
+}
+
+// For both sock_recv_length and sock_send_length, so that the framing is verified only once.
+SEC("raw_tp")
+int BPF_PROG(on_transfer, struct sock* socket, int result) {
+    METERED(note_socket_transfer(socket, result));
 }

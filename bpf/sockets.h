@@ -1,7 +1,7 @@
 // What the probes on sockets share.
 #pragma once
 
-#include "state.h"
+#include "output.h"
 
 static __always_inline void map_ipv4(__u8* address, __be32 ipv4) {
     const __u32 words[4] = {0, 0, bpf_htonl(0xffff), ipv4};
@@ -64,6 +64,19 @@ static __always_inline void emit_socket(const struct connection* connection, enu
     record.header.tid = tid;
     emit(&record.header, sizeof record, kind, bpf_ktime_get_ns());
 }
+
+static __always_inline bool writes(long number) {
+    return number == SYS_WRITE || number == SYS_WRITEV || number == SYS_SENDTO || number == SYS_SENDMSG ||
+           number == SYS_SENDMMSG || number == SYS_SENDFILE;
+}
+
+static __always_inline bool moves_bytes(long number) {
+    return number == SYS_READ || number == SYS_READV || number == SYS_RECVFROM || number == SYS_RECVMSG ||
+           number == SYS_RECVMMSG || number == SYS_SPLICE || writes(number);
+}
+
+// Without hooks on system calls: notes in the current thread which read or write it is about to sleep in.
+int note_sleep_in_transfer(__u64 now, __u32 interruptible);
 
 // Has the arrival probes watch the port that a target's socket is bound to.
 int watch_port(__u64 kernel_socket, __u32 is_udp);

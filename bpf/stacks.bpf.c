@@ -18,6 +18,7 @@
 
 // Each slot holds the time by which its allowance is whole again. Places that collide share one.
 SHARED_MAP(stack_allowances, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1 << ALLOWANCE_BITS);
+SHARED_MAP(places, BPF_MAP_TYPE_HASH, struct place_key, struct place_value, 2048);
 __u64 overall_allowance = 0;
 __u64 sample_allowance = 0;
 
@@ -44,9 +45,10 @@ static __always_inline void spend_allowance(__u64* whole_at, __u64 now, __u64 in
 }
 
 static __always_inline bool may_copy_whole_stack(const struct stack_record* record, __u64 now) {
-    const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
-    const __u64 place = (record->pc * golden_ratio + record->depth) * golden_ratio;
-    const __u32 slot = (place + record->futex.address) * golden_ratio >> (64 - ALLOWANCE_BITS);
+    const __u64 place = add_to_digest(add_to_digest(0, record->pc), record->depth);
+    // Each idle thread of a pool has a condition variable of its own.
+    const __u32 slot =
+        add_to_digest(place, record->is_idle ? 0 : record->futex.address) >> (64 - ALLOWANCE_BITS);
     __u64* allowance = bpf_map_lookup_elem(&stack_allowances, &slot);
     if (!allowance || !has_allowance(*allowance, now, PLACE_INTERVAL, PLACE_BURST)) return false;
     // Half of the overall allowance is kept for places that have been quiet, which busy ones would starve.
@@ -73,15 +75,38 @@ static __always_inline void copy_pages(struct stack_record* record, __u64 wanted
     }
 }
 
-__noinline int read_stack(__u64 now) {
+static __always_inline bool has_top(const struct stack_record* record, const struct known_top* top) {
+    const __u64* stack = (const __u64*)record->stack;
+    __u64 digest = 0;
+    for (int index = 0; index < MOST_RETURN_ADDRESSES && index < top->count; ++index)
+        digest = add_to_digest(digest, stack[top->words[index]]);
+    return digest == top->digest;
+}
+
+__noinline int recognise_top(__u32 pid) {
+    struct stack_record* record = stack_record_in_progress();
+    if (!record || record->stack_length < SHORT_STACK_BYTES) return 0;
+    const struct place_key key = {record->pc, record->lr, record->depth, pid};
+    const struct place_value* place = bpf_map_lookup_elem(&places, &key);
+    for (int index = 0; place && index < TOPS_PER_PLACE && place->tops[index].site; ++index) {
+        if (!has_top(record, &place->tops[index])) continue;
+        record->site = place->tops[index].site;
+        record->is_idle = place->tops[index].is_idle;
+        break;
+    }
+    return 0;
+}
+
+__noinline int read_stack(__u64 now, __u32 pid) {
     struct stack_record* record = stack_record_in_progress();
     if (!record) return 0;
-    if (may_copy_whole_stack(record, now)) {
-        // glibc puts a thread's control block just above its stack, so the depth is all there is to copy.
-        copy_pages(record, smaller(record->depth, WHOLE_STACK_BYTES));
-    } else {
-        copy_pages(record, SHORT_STACK_BYTES);
-    }
+    copy_pages(record, SHORT_STACK_BYTES);
+    recognise_top(pid);
+    if (!may_copy_whole_stack(record, now)) return 0;
+    record->site = 0;
+    record->stack_length = 0;
+    // glibc puts a thread's control block just above its stack, so the depth is all there is to copy.
+    copy_pages(record, smaller(record->depth, WHOLE_STACK_BYTES));
     return 0;
 }
 
@@ -89,7 +114,7 @@ __noinline int read_stack(__u64 now) {
 SEC("perf_event")
 int on_sample(void* context) {
     struct thread* thread = current_target_thread();
-    if (!thread) return 0;
+    if (!thread || is_window_closed()) return 0;
     const __u64 now = bpf_ktime_get_ns();
     if (!settings.profiles) {
         const bool keeps_running =
@@ -103,6 +128,6 @@ int on_sample(void* context) {
     read_registers();
     copy_pages(record, smaller(record->depth, WHOLE_STACK_BYTES));
     notice_running(thread, now);
-    emit_stack(thread, record, RECORD_SAMPLE, now);
+    emit_with_stack(thread, record, RECORD_SAMPLE, now);
     return 0;
 }

@@ -1,6 +1,7 @@
 // Which tasks are targets, and their lives: creation, renaming, exec and exit.
-#include "state.h"
+#include "output.h"
 
+#define EEXIST 17
 #define PF_EXITING 0x4
 #define DEEPEST_PID_NAMESPACE 8
 
@@ -9,9 +10,14 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 
 const volatile struct probe_settings settings = {};
 
-__u64 counters[COUNTER_COUNT] = {};
-__u8 pid_sieve[PID_SIEVE_SIZE] = {};
-__u64 saved_registers_offset = 0;
+struct shared_state shared = {};
+
+// The loader fills it, with the lowest on top, so that the tracer has few slots to look through.
+struct {
+    __uint(type, BPF_MAP_TYPE_STACK);
+    __uint(max_entries, MOST_JOURNALS);
+    __type(value, __u32);
+} free_journals SEC(".maps");
 
 // A process that takes one of these names becomes a target at once, so a restarted daemon loses no call.
 SHARED_MAP(names, BPF_MAP_TYPE_HASH, struct process_name, __u8, 256);
@@ -42,6 +48,21 @@ static __always_inline void describe_task(struct task_record* record, struct tas
     BPF_CORE_READ_STR_INTO(&record->name, task, comm);
 }
 
+static __always_inline void give_back_journal(__u32 slot) {
+    if (slot < MOST_JOURNALS) bpf_map_push_elem(&free_journals, &slot, BPF_ANY);
+}
+
+// False if it was not known.
+static __always_inline bool forget_thread(__u32 global_tid) {
+    const struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
+    if (!thread) return false;
+    const __u32 journal = thread->journal;
+    bpf_map_delete_elem(&threads, &global_tid);
+    flush_journal(journal, bpf_ktime_get_ns());
+    give_back_journal(journal);
+    return true;
+}
+
 __noinline int adopt_thread(__u64 task_address, __u32 pid) {
     struct task_struct* task = (struct task_struct*)task_address;
     // It still switches after its exit has been seen, and nothing would remove the entry.
@@ -52,17 +73,23 @@ __noinline int adopt_thread(__u64 task_address, __u32 pid) {
     __builtin_memset(&thread, 0, sizeof thread);
     thread.pid = pid;
     thread.tid = record.header.tid;
+    thread.attachment = shared.attachment;
+    if (bpf_map_pop_elem(&free_journals, &thread.journal) != 0) thread.journal = MOST_JOURNALS;
+    if (thread.journal < MOST_JOURNALS) shared.is_journal_used[thread.journal] = 1;
     const __u32 global_tid = BPF_CORE_READ(task, pid);
-    if (bpf_map_update_elem(&threads, &global_tid, &thread, BPF_ANY) != 0) {
-        count(COUNTER_TABLE_OVERFLOWS);
+    const long error = bpf_map_update_elem(&threads, &global_tid, &thread, BPF_NOEXIST);
+    if (error != 0) {
+        give_back_journal(thread.journal);
+        // Its waker and the thread itself can both find it new.
+        if (error != -EEXIST) count(COUNTER_TABLE_OVERFLOWS);
         return 0;
     }
-    emit(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
+    emit_always(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
     return 0;
 }
 
 static __always_inline bool add_target(__u32 pid, const struct target* kind) {
-    pid_sieve[pid % PID_SIEVE_SIZE] = 1;
+    shared.pid_sieve[pid % PID_SIEVE_SIZE] = 1;
     if (bpf_map_update_elem(&targets, &pid, kind, BPF_ANY) == 0) return true;
     count(COUNTER_TABLE_OVERFLOWS);
     return false;
@@ -84,7 +111,7 @@ static __always_inline void adopt_if_followed(struct task_struct* task, const ch
     struct task_record record;
     describe_task(&record, task, pid);
     bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
-    emit(&record.header, sizeof record, RECORD_PROCESS_EXECUTED, bpf_ktime_get_ns());
+    emit_always(&record.header, sizeof record, RECORD_PROCESS_EXECUTED, bpf_ktime_get_ns());
 }
 
 // This runs in exec too.
@@ -96,7 +123,7 @@ int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
     struct task_record record;
     describe_task(&record, task, thread->pid);
     bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
-    emit(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
+    emit_always(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
     return 0;
 }
 
@@ -113,7 +140,7 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
     struct task_record record;
     describe_task(&record, child, pid);
     record.parent_pid = parent_pid;
-    emit(&record.header, sizeof record, RECORD_PROCESS_FORKED, bpf_ktime_get_ns());
+    emit_always(&record.header, sizeof record, RECORD_PROCESS_FORKED, bpf_ktime_get_ns());
     return 0;
 }
 
@@ -124,19 +151,21 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_global_tid) {
     struct task_record record;
     const __u32 pid = thread->pid;
     describe_task(&record, task, pid);
+    // Its records so far belong to the old program's mappings.
+    flush_journal(thread->journal, bpf_ktime_get_ns());
     // A thread that calls exec takes over the id of its process.
     const __u32 old_tid = old_global_tid;
     const __u32 global_tid = task->pid;
-    if (old_tid != global_tid) bpf_map_delete_elem(&threads, &old_tid);
+    if (old_tid != global_tid) forget_thread(old_tid);
 
     const struct target* target = bpf_map_lookup_elem(&targets, &pid);
     const bool stays = target && (!target->by_name || is_followed(record.name));
     if (!stays) {
         bpf_map_delete_elem(&targets, &pid);
-        bpf_map_delete_elem(&threads, &global_tid);
+        forget_thread(global_tid);
     }
-    emit(&record.header, sizeof record, stays ? RECORD_PROCESS_EXECUTED : RECORD_PROCESS_EXITED,
-         bpf_ktime_get_ns());
+    emit_always(&record.header, sizeof record, stays ? RECORD_PROCESS_EXECUTED : RECORD_PROCESS_EXITED,
+                bpf_ktime_get_ns());
     return 0;
 }
 
@@ -145,16 +174,14 @@ int BPF_PROG(on_task_exit, struct task_struct* task) {
     const __u32 pid = visible_pid(task, task->tgid);
     const __u32 global_tid = task->pid;
     // Another thread that exits at the same moment may already have removed the target.
-    const bool was_known = bpf_map_lookup_elem(&threads, &global_tid) != NULL;
-    if (!was_known && !bpf_map_lookup_elem(&targets, &pid)) return 0;
-    bpf_map_delete_elem(&threads, &global_tid);
+    if (!forget_thread(global_tid) && !bpf_map_lookup_elem(&targets, &pid)) return 0;
     struct task_record record;
     describe_task(&record, task, pid);
     const __u64 now = bpf_ktime_get_ns();
-    emit(&record.header, sizeof record, RECORD_THREAD_EXITED, now);
+    emit_always(&record.header, sizeof record, RECORD_THREAD_EXITED, now);
     // Removed here, before its number is free, so that a process that reuses the number is never traced.
     if (BPF_CORE_READ(task, signal, live.counter) == 0 && bpf_map_delete_elem(&targets, &pid) == 0) {
-        emit(&record.header, sizeof record, RECORD_PROCESS_EXITED, now);
+        emit_always(&record.header, sizeof record, RECORD_PROCESS_EXITED, now);
     }
     return 0;
 }

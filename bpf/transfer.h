@@ -23,7 +23,9 @@ struct transfer {
     // A copy, so that two threads that write to one socket at once cannot mix their messages.
     struct stream stream;
     struct socket_addresses socket_addresses;
+    __u32 journal;
     __u32 messages_found;
+    __u8 needs_flush;
     __u8 place_lost;
     __u8 saw_tls;
     __u8 read_rx;
@@ -47,6 +49,11 @@ struct user_msghdr_layout {
     __u64 control;
     __u64 control_length;
     __u32 flags;
+};
+
+struct user_mmsghdr_layout {
+    struct user_msghdr_layout header;
+    __u32 bytes;
 };
 
 // Global functions cannot take pointers before Linux 5.12, so each one looks this up.

@@ -42,9 +42,9 @@ static __always_inline bool describe_path(struct wait_target_record* record, __u
            record->path[0] == '/';
 }
 
-static __always_inline bool is_on_served_socket(const struct thread* thread) {
+static __always_inline bool is_on_served_socket(const struct thread* thread, long number) {
     const __u64 key = thread->io_kernel_socket;
-    if (!thread->io_entered || !key) return false;
+    if (!key || !(settings.hooks_sockets ? moves_bytes(number) : thread->io_entered != 0)) return false;
     const struct connection* connection = bpf_map_lookup_elem(&connections, &key);
     if (!connection) return false;
     return connection->summary.is_udp ? connection->summary.carries_rpc : connection->summary.is_served;
@@ -56,7 +56,7 @@ __noinline int emit_wait_target(__u64 now) {
     if (has_no_target(number)) return 0;
     const __u32 global_tid = bpf_get_current_pid_tgid();
     const struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
-    if (!thread || is_on_served_socket(thread)) return 0;
+    if (!thread || is_on_served_socket(thread, number)) return 0;
 
     struct wait_target_record record;
     __builtin_memset(&record, 0, sizeof record);
@@ -72,8 +72,6 @@ __noinline int emit_wait_target(__u64 now) {
     } else {
         found = first >= LOWEST_POINTER ? describe_path(&record, first) : describe_descriptor(&record, first);
     }
-    record.header.pid = thread->pid;
-    record.header.tid = thread->tid;
-    if (found) emit(&record.header, sizeof record, RECORD_WAIT_TARGET, now);
+    if (found) emit_for_thread(thread, &record.header, sizeof record, RECORD_WAIT_TARGET, now);
     return 0;
 }

@@ -17,6 +17,7 @@ class BoundedCache {
     /// The pointer lasts until the next insertion.
     const Value* find(const Key& key) const {
         if (const auto young = young_.find(key); young != young_.end()) return &young->second;
+        if (old_.empty()) return nullptr;
         const auto old = old_.find(key);
         return old == old_.end() ? nullptr : &old->second;
     }
@@ -45,6 +46,11 @@ class BoundedCache {
         for (auto* generation : {&young_, &old_}) {
             for (auto& entry : *generation) visit(entry.second);
         }
+    }
+
+    void clear() {
+        young_.clear();
+        old_.clear();
     }
 
     /// Forgets what was there before the previous call.

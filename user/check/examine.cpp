@@ -54,7 +54,8 @@ void examine_targets(const source::TargetSelection& selection, const source::Liv
         }
         TargetFacts facts = read_target(pid, settings.symbols);
         labels.push_back(label_of(facts.process));
-        std::vector<Check> checks = judge_target(facts, result.machine.rights, settings.max_connections);
+        std::vector<Check> checks =
+            judge_target(facts, result.machine.rights, settings.probes.max_connections);
         result.targets.push_back({std::move(facts), std::move(checks)});
     }
     result.checks.push_back(
@@ -101,7 +102,7 @@ std::size_t Examination::count(CheckStatus status) const {
 }
 
 Examination examine(const source::TargetSelection& selection, const source::LiveSettings& settings) {
-    Examination result{read_machine({settings.min_wait, settings.buffer_bytes, settings.max_connections})};
+    Examination result{read_machine(settings.probes)};
     result.checks = judge_machine(result.machine);
     examine_targets(selection, settings, result);
     return result;

@@ -67,7 +67,10 @@ Check judge_probes(const MachineFacts& facts) {
     if (facts.probes_attached) {
         const std::string build =
             facts.probes_read_directly ? "direct reads" : "reads through helpers, which cost more";
-        return {"probes", ok, "loaded, attached, and seen to run, with " + build};
+        const std::string hooks = facts.hooks == source::Hooks::sockets
+                                      ? "hooks on sockets"
+                                      : "hooks on system calls, which every process pays for";
+        return {"probes", ok, fmt::format("loaded, attached, and seen to run, with {}; {}", build, hooks)};
     }
     return {"probes", unknown, "not tried, because of the failure above"};
 }

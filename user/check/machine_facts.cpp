@@ -13,7 +13,9 @@ namespace {
 std::optional<Failure> attach_probes(source::ProbeSettings settings, bool profile, MachineFacts& facts) {
     settings.profile = profile;
     try {
-        facts.probes_read_directly = try_probes(settings).reads_directly;
+        const source::ProbeTrial trial = try_probes(settings);
+        facts.probes_read_directly = trial.reads_directly;
+        facts.hooks = trial.hooks;
         return std::nullopt;
     } catch (const Failure& failure) {
         return failure;

@@ -32,6 +32,7 @@ struct MachineFacts {
     std::optional<Failure> lockdown_obstacle;
     bool probes_attached = false;
     bool probes_read_directly = false;
+    source::Hooks hooks = source::Hooks::system_calls;
     std::optional<Failure> probe_failure;  ///< None, too, if an obstacle kept them from being tried.
     std::optional<Failure> profile_failure;
 };

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::uint32_t highest_pid = std::numeric_limits<std::int32_t>::max();
 constexpr std::uint32_t most_connections = 1U << 20U;
+constexpr std::uint32_t most_processors = 8192;
 
 }  // namespace
 
@@ -57,6 +58,18 @@ void add_tuning(CLI::App& command, session::LiveOptions& options) {
               [&](Text text) { options.buffer_bytes = parse_buffer_size(text); });
     group.add("--max-connections", "COUNT", "Sockets followed at once (default 8192)",
               [&](Text text) { options.max_connections = parse_positive(text, most_connections); });
+    group
+        .add("--hooks", "SET", "auto, sockets or syscalls (or $RPCSCOPE_HOOKS)",
+             [&](Text text) { options.hooks = parse_hooks(text); })
+        ->envname("RPCSCOPE_HOOKS");
+    group.add("--cpus-per-ring", "COUNT", "Processors that share a buffer (default 8)",
+              [&](Text text) { options.processors_per_ring = parse_positive(text, most_processors); });
+}
+
+void add_budget(CLI::App& command, session::LiveOptions& options) {
+    OptionGroup(command, "Tuning")
+        .add("--budget", "PERCENT", "Cost at most this, by tracing in windows",
+             [&](Text text) { options.budget = parse_percentage(text); });
 }
 
 }  // namespace rpcscope::cli

@@ -12,5 +12,6 @@ void add_outputs(CLI::App& command, session::OutputPaths& paths);
 void add_targets(CLI::App& command, session::LiveOptions& options);
 void add_symbols(CLI::App& command, session::LiveOptions& options);
 void add_tuning(CLI::App& command, session::LiveOptions& options);
+void add_budget(CLI::App& command, session::LiveOptions& options);
 
 }  // namespace rpcscope::cli

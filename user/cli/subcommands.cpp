@@ -117,6 +117,7 @@ void declare_options(CLI::App& command, session::TraceOptions& options) {
         });
     OptionGroup(command, "Stacks").add_flag("--profile", "Sample running threads at 99 Hz", options.profile);
     add_symbols(command, options);
+    add_budget(command, options);
     add_tuning(command, options);
     command.footer(trace_footer);
 }
@@ -128,6 +129,7 @@ void declare_options(CLI::App& command, top::TopOptions& options) {
     add_targets(command, options);
     add_filters(command, options.filters);
     add_symbols(command, options);
+    add_budget(command, options);
     add_tuning(command, options);
     command.footer(top_footer);
 }
@@ -141,6 +143,7 @@ void declare_options(CLI::App& command, serve::ServeOptions& options) {
     add_targets(command, options);
     add_flight_recorder(command, options);
     add_symbols(command, options);
+    add_budget(command, options);
     add_tuning(command, options);
     command.footer(serve_footer);
 }

@@ -118,6 +118,23 @@ std::uint32_t parse_positive(const std::string& text, std::uint32_t highest) {
     return number;
 }
 
+double parse_percentage(const std::string& text) {
+    const std::string expected = "give a percentage, as in 2% or 0.5";
+    const Quantity quantity = split_quantity(text, expected);
+    if (!quantity.suffix.empty() && quantity.suffix != "%" && quantity.suffix != " %")
+        throw BadValue(text, "is no percentage; " + expected);
+    if (quantity.number <= 0 || quantity.number > 100)
+        throw BadValue(text, "is out of range: above 0%, and at most 100%");
+    return quantity.number / 100;
+}
+
+std::optional<source::Hooks> parse_hooks(const std::string& text) {
+    if (text == "auto") return std::nullopt;
+    if (text == "sockets") return source::Hooks::sockets;
+    if (text == "syscalls") return source::Hooks::system_calls;
+    throw BadValue(text, "is no set of hooks; give auto, sockets or syscalls");
+}
+
 report::Network parse_network(const std::string& text) {
     if (const std::optional<report::Network> network = report::Network::parse(text)) return *network;
     throw BadValue(text, "is not an IP address or network such as 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32");

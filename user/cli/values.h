@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
 #include "base/time.h"
 #include "report/filters.h"
 #include "serve/settings.h"
+#include "source/live/probe_trial.h"
 
 // The values of options. Each parser throws BadValue.
 namespace rpcscope::cli {
@@ -29,6 +31,10 @@ std::size_t parse_buffer_size(const std::string& text);
 std::uint64_t parse_disk_size(const std::string& text);
 /// A decimal number from 1 to `highest`.
 std::uint32_t parse_positive(const std::string& text, std::uint32_t highest);
+/// "2%" or "2", above 0 and at most 100. Returns a share: 0.02.
+double parse_percentage(const std::string& text);
+/// "sockets" or "syscalls"; nothing for "auto".
+std::optional<source::Hooks> parse_hooks(const std::string& text);
 report::Network parse_network(const std::string& text);
 /// "127.0.0.1:9749", "[::1]:9749", "nfs1:9749", or ":9749" for every address.
 serve::ListenAddress parse_listen_address(const std::string& text);

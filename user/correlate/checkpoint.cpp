@@ -94,7 +94,10 @@ class Writer {
         if (pause.end == pause.begin) return;
         if (pause.kind > Pause::Kind::blocked) return add_gap(thread, std::min(pause.end, now_));
         if (pause.kind == Pause::Kind::blocked) {
-            events_.emplace_back(pause.cause);
+            ThreadBlocked blocked = pause.cause;
+            blocked.time = pause.begin;
+            if (pause.is_watched) blocked.watched_for = Duration{};
+            events_.emplace_back(std::move(blocked));
         } else {
             events_.emplace_back(
                 ThreadChanged{pause.begin, ref.pid, ref.tid, ThreadChanged::Kind::preempted});

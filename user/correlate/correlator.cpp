@@ -5,6 +5,19 @@
 #include "correlate/checkpoint.h"
 
 namespace rpcscope::correlate {
+namespace {
+
+bool begins_call(const RpcMessage& message) {
+    return std::holds_alternative<RpcCallHeader>(message.header) &&
+           message.progress != RpcMessage::Progress::finished;
+}
+
+bool begins_call(const RxMessage& message) {
+    const auto* data = std::get_if<RxData>(&message.packet.body);
+    return data != nullptr && message.packet.from_client && data->sequence == 1;
+}
+
+}  // namespace
 
 void Correlator::on(const TraceStarted& event) {
     facts_.start = event;
@@ -22,13 +35,61 @@ void Correlator::on(const Tick& event) {
 
 void Correlator::on(const Missed& event) {
     results_.missed[event.what] += event.count;
-    if (event.what != Miss::lost_events) return;
-    for (Matcher* matcher : matchers_) matcher->note_lost_events();
+    if (event.what != Miss::lost_events || !window_.is_open()) return;
+    cut(event.time, Miss::uncertain_calls);
+    begin_window(event.time);
+}
+
+void Correlator::on(const WindowChanged& event) {
+    if (event.is_open == window_.is_open()) return;
+    if (event.is_open) return begin_window(event.time);
+    cut(event.time, Miss::untraced_calls);
+    window_.close(event.time);
+}
+
+void Correlator::cut(Time time, Miss reason) {
+    for (Matcher* matcher : matchers_) matcher->drop_calls(reason, time);
+    threads_.cut(time);
+}
+
+void Correlator::begin_window(Time time) {
+    window_.open(time);
+    threads_.begin_window(time);
+    rx_.begin_window(time);
+}
+
+void Correlator::on(const ThreadBlocked& event) {
+    if (window_.is_open() || event.watched_for) threads_.on(event);
+}
+
+void Correlator::on(const ThreadResumed& event) {
+    if (window_.is_open() || event.is_watched) threads_.on(event);
+}
+
+void Correlator::on(const ConnectionEvent& event) {
+    if (!window_.is_open()) return;
+    ConnectionEvent clipped = event;
+    window_.clip(clipped.unread_since);
+    rpc_.on(clipped);
+}
+
+void Correlator::on(const OrdinaryCall& event) {
+    if (!window_.is_open() || event.first_read < window_.began()) {
+        results_.missed[Miss::untraced_calls] += 1;
+    } else if (window_.is_earlier(event.first_arrived) || window_.is_earlier(event.last_arrived)) {
+        OrdinaryCall clipped = event;
+        window_.clip(clipped.first_arrived);
+        window_.clip(clipped.last_arrived);
+        on(clipped);
+    } else {
+        rpc_.on(event);
+    }
 }
 
 void Correlator::on(const SocketSnapshot& event) {
     facts_.sockets = event.sockets;
-    threads_.on(event);
+    // With the reads unseen, a busy socket would look like one that nobody reads.
+    if (window_.is_open()) threads_.on(event);
 }
 
 void Correlator::on(const SocketUndecoded& event) {
@@ -43,6 +104,8 @@ void Correlator::on(const SocketUndecoded& event) {
 void Correlator::on(const ThreadChanged& event) {
     if (event.kind == ThreadChanged::Kind::exited) {
         for (Matcher* matcher : matchers_) matcher->forget_thread(event.tid, event.time);
+    } else if (!window_.is_open()) {
+        return;
     }
     threads_.on(event);
 }
@@ -58,6 +121,7 @@ void Correlator::on(const ProcessExited& event) {
 }
 
 void Correlator::on(const FutexWake& event) {
+    if (!window_.is_open()) return;
     threads_.on(event);
     rx_.on(event);
     if (keeps_messages_) checkpoint::keep_wake(event, threads_.table());
@@ -87,7 +151,9 @@ std::vector<Event> Correlator::checkpoint() const {
             if (const auto stall = rpc_.stall_of(call->call.id)) stalls.emplace_back(*stall);
         }
     }
-    return checkpoint::write(threads_, calls, std::move(stalls), now_);
+    std::vector<Event> events = checkpoint::write(threads_, calls, std::move(stalls), now_);
+    if (!window_.is_open()) events.emplace_back(WindowChanged{now_, false});
+    return events;
 }
 
 TraceFacts Correlator::finish() {
@@ -102,7 +168,22 @@ TraceFacts Correlator::finish() {
 
 template <typename OwnMatcher, typename Message>
 void Correlator::match(OwnMatcher& matcher, const Message& message) {
-    if (message.transfer.direction == Direction::inbound) threads_.inboxes().note_read(message.transfer);
+    const Transfer& transfer = message.transfer;
+    if (!window_.holds(transfer)) {
+        if (begins_call(message)) ++results_.missed[Miss::untraced_calls];
+        return;
+    }
+    if (window_.is_earlier(transfer.first_arrived) || window_.is_earlier(transfer.last_arrived)) {
+        Message clipped = message;
+        window_.clip(clipped.transfer.first_arrived);
+        window_.clip(clipped.transfer.last_arrived);
+        return match(matcher, clipped);
+    }
+    if (transfer.direction == Direction::inbound) {
+        threads_.inboxes().note_read(transfer);
+    } else if (window_.follows_gap()) {
+        threads_.end_unseen_run(transfer.tid, message.time);
+    }
     matcher.on(message);
     Thread& thread = *threads_.table().find(message.transfer.tid);
     thread.awake_since = message.time;
@@ -115,6 +196,7 @@ void Correlator::match(OwnMatcher& matcher, const Message& message) {
 
 void Correlator::complete(TraceFacts& facts) const {
     facts.duration = now_ - facts.start.time;
+    facts.untraced = std::min(window_.untraced_until(now_), facts.duration);
     facts.processes = threads_.table().processes();
     facts.deadlocks = find_deadlocks(facts.blocked_threads);
     facts.silent_peers = rx_.silent_peers(now_);

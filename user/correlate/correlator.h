@@ -4,6 +4,7 @@
 
 #include "correlate/oncrpc/rpc_matcher.h"
 #include "correlate/rx/rx_matcher.h"
+#include "correlate/trace_window.h"
 
 namespace rpcscope::correlate {
 
@@ -17,6 +18,9 @@ class Correlator : public EventSink {
     void on_event(const Event& event) override;
     /// What finish() would report as open at the latest Tick.
     [[nodiscard]] Snapshot snapshot(std::size_t most_calls) const;
+
+    /// When the latest stall began that is still going on, if there is one. A window should not close on it.
+    [[nodiscard]] std::optional<Time> latest_stall() const { return threads_.latest_stall(now_); }
 
     /// Makes it keep what checkpoint() needs. Call it before the first event.
     void enable_checkpoints() { keeps_messages_ = true; }
@@ -40,10 +44,22 @@ class Correlator : public EventSink {
     void on(const ThreadChanged& event);
     void on(const ProcessExited& event);
     void on(const FutexWake& event);
+    void on(const WindowChanged& event);
+    void on(const ThreadBlocked& event);
+    void on(const ThreadResumed& event);
+    void on(const OrdinaryCall& event);
+    void on(const ProcessNamed& event) { threads_.on(event); }
+    void on(const ThreadNamed& event) { threads_.on(event); }
     void on(const RxMessage& event) { match(rx_, event); }
     void on(const RpcMessage& event) { match(rpc_, event); }
-    void on(const ConnectionEvent& event) { rpc_.on(event); }
-    void on(const auto& about_threads) { threads_.on(about_threads); }
+    void on(const ConnectionEvent& event);
+    void on(const auto& about_threads) {
+        if (window_.is_open()) threads_.on(about_threads);
+    }
+
+    /// Ends everything that is open, since what becomes of it will not be seen. `reason` counts the calls.
+    void cut(Time time, Miss reason);
+    void begin_window(Time time);
 
     template <typename OwnMatcher, typename Message>
     void match(OwnMatcher& matcher, const Message& message);
@@ -55,6 +71,7 @@ class Correlator : public EventSink {
     RxMatcher rx_{threads_, results_};
     std::array<Matcher*, 2> matchers_{&rpc_, &rx_};
     bool keeps_messages_ = false;
+    TraceWindow window_;
     TraceFacts facts_;
     Time now_{};
 };

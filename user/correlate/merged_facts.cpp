@@ -61,6 +61,7 @@ void MergedFacts::add(TraceFacts part, std::vector<std::string> files) {
         append(facts_.unread_input, part.unread_input);
         append(facts_.silent_peers, part.silent_peers);
         append(facts_.undecoded_sockets, part.undecoded_sockets);
+        facts_.untraced += part.untraced;
         facts_.socket_drops += part.socket_drops;
         facts_.missed += part.missed;
         facts_.last_serial = part.last_serial;
@@ -71,6 +72,11 @@ void MergedFacts::add(TraceFacts part, std::vector<std::string> files) {
 TraceFacts MergedFacts::take() {
     if (facts_.parts.size() > 1) {
         facts_.duration = time_covered(facts_.parts);
+        // Parts can overlap, so it is their share of untraced time that carries over.
+        std::chrono::duration<double> all{};
+        for (const TracePart& part : facts_.parts) all += part.duration;
+        if (facts_.untraced > Duration{})
+            facts_.untraced = std::chrono::round<Duration>(facts_.duration * (facts_.untraced / all));
     } else {
         facts_.parts.clear();
     }

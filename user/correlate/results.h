@@ -63,8 +63,9 @@ struct SilentPeer {
     Duration silence{};
 };
 
-/// Evidence that belongs to no call. A BlockedThread here was found at work, and its wait has now ended.
-using Notice = std::variant<CpuThrottled, ConnectionsDropped, BlockedThread>;
+/// Evidence that belongs to no call. A BlockedThread here was found at work, and its wait has now ended or
+/// can be followed no further. Nor can UnreadInput.
+using Notice = std::variant<CpuThrottled, ConnectionsDropped, BlockedThread, UnreadInput>;
 
 /// Threads that wait for each other. Each waits for a lock that the next holds, and the last for the first's.
 struct Deadlock {
@@ -98,6 +99,7 @@ struct TracePart {
 struct TraceFacts {
     TraceStarted start;
     Duration duration{};
+    Duration untraced{};  ///< The part of it between windows.
     std::vector<TracedProcess> processes;
     std::vector<BlockedThread> blocked_threads;
     /// Workers that have run for long in a call that was not seen. Each `wait` has the phase `cpu`.

@@ -27,7 +27,9 @@ class TimeBudget : public ResultSink {
     void on_notice(const Notice& notice) override {
         const auto* blocked = std::get_if<BlockedThread>(&notice);
         const auto* quota = std::get_if<CpuThrottled>(&notice);
-        if ((blocked == nullptr || spend(blocked->wait.duration)) &&
+        const auto* input = std::get_if<UnreadInput>(&notice);
+        if ((input == nullptr || spend(input->waited)) &&
+            (blocked == nullptr || spend(blocked->wait.duration)) &&
             (quota == nullptr || spend(quota->throttled)))
             results_.on_notice(notice);
     }

@@ -24,6 +24,7 @@ enum class Miss : std::uint8_t {
     late_events,
     table_overflows,
     malformed_packets,
+    untraced_calls,
 };
 
 struct MissDescription {
@@ -57,6 +58,8 @@ inline constexpr auto miss_descriptions = std::to_array<MissDescription>({
      "events that came too late to be put in order", false},
     {"table_overflows", "entry that did not fit a table", "entries that did not fit a table", false},
     {"malformed_packets", "packet that could not be decoded", "packets that could not be decoded", false},
+    {"untraced_calls", "call that fell outside the traced windows",
+     "calls that fell outside the traced windows", false},
 });
 
 class MissCounts {

@@ -83,6 +83,26 @@ struct ThreadBlocked {
     WaitTarget target;
     bool stopped = false;       ///< By a signal, a debugger or the freezer, whatever it was doing.
     bool owner_exited = false;  ///< The mutex records an owner that is no thread of the process.
+    /// Set if the watch between windows found it: it has provably been in this wait for that long.
+    std::optional<Duration> watched_for;
+};
+
+/// A thread waits between two ordinary calls, for long enough to matter to others. The event holds its end.
+struct ThreadIdled {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    Time woken_at{};
+    WaitKind kind = WaitKind::condition;
+};
+
+/// Short waits for one lock at one place, by threads that were between two ordinary calls.
+struct BriefLockWaits {
+    Time time{};
+    ThreadBlocked first;
+    std::uint32_t count = 0;
+    Duration total{};
+    Duration longest{};
 };
 
 struct ThreadResumed {
@@ -95,6 +115,8 @@ struct ThreadResumed {
     /// The chain of wakes that ended its wait began with data from this peer, which is no client.
     Label back_end;
     std::optional<Time> back_end_read_at;
+    bool is_watched =
+        false;  ///< It ends only a wait that has `watched_for`; `woken_at` is its last sighting.
 };
 
 /// One thread ends another's futex wait. Short waits have no such event unless the waker reads Rx packets.

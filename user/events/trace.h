@@ -35,6 +35,13 @@ struct Tick {
     Time time{};
 };
 
+/// A trace begins in an open window. While that is closed, the source tells only of the lives of tasks, the
+/// state of sockets and control groups, and the long waits that its watch finds.
+struct WindowChanged {
+    Time time{};
+    bool is_open = false;
+};
+
 struct Missed {
     Time time{};
     Miss what = Miss::lost_events;

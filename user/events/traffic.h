@@ -62,7 +62,43 @@ struct RpcMessage {
     /// message.
     bool anchored = true;
     bool connection_closing = false;
-    Duration round_trip{};  ///< TCP's smoothed estimate, or 0.
+    Duration round_trip{};            ///< TCP's smoothed estimate, or 0.
+    std::uint32_t bytes_to_come = 0;  ///< If it has only begun: what its record mark still promises.
+};
+
+/// A TCP call that the thread which read it answered at once, in one send and without blocking. It stands for
+/// two RpcMessages and the thread's short pauses since its previous reply, and is placed as the reply is.
+struct OrdinaryCall {
+    Time time{};
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    Flow flow;
+    RpcCallHeader call;
+    RpcReplyHeader reply;
+    std::uint64_t request_bytes = 0;
+    std::uint64_t reply_bytes = 0;
+    bool anchored = true;  ///< As in RpcMessage, for the call.
+    Duration round_trip{};
+
+    // In this order, with `time` before the last. All but the first three lie within min_wait.
+    std::optional<Time> first_arrived;
+    std::optional<Time> last_arrived;
+    Time first_read{};
+    Time last_read{};
+    Time taken_up{};  ///< Later than `last_read` if others of the same read were answered first.
+    Time sent{};
+
+    /// How long the thread waited for a processor: from the arrival to the read, then up to the send, and in
+    /// it.
+    Duration reader_runnable{};
+    Duration run_queue{};
+    Duration send_run_queue{};
+
+    /// Its waits for a lock between the arrival and the read. An earlier BriefLockWaits counts and names
+    /// them.
+    Duration reader_lock_wait{};
+    std::uint64_t reader_lock = 0;
+    std::uint64_t reader_lock_place = 0;
 };
 
 struct RxMessage {

@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include <cmath>
 #include <set>
 
 #include "base/units.h"
@@ -36,7 +37,20 @@ std::string loss_text(const report::Report& report) {
         if (miss.loses_calls && count != 0)
             losses.push_back(fmt::format("{}: {}", miss.meaning, count_text(count)));
     }
-    return losses.empty() ? "" : "Calls may be missing (" + absl::StrJoin(losses, "; ") + ").";
+    std::string coverage = coverage_text(report);
+    if (losses.empty()) return coverage;
+    return coverage + (coverage.empty() ? "" : " ") + "Calls may be missing (" + absl::StrJoin(losses, "; ") +
+           ").";
+}
+
+std::string coverage_text(const report::Report& report) {
+    if (!report.estimate) return "";
+    // Rounded down, so that a short gap does not read as none.
+    const double percent = std::floor(report.estimate->coverage * 1000) / 10;
+    return fmt::format(
+        "Only {:g}% of the time was traced. Rates and the total of about {} are estimates; "
+        "other figures are of the calls seen.",
+        percent, counted(report.estimate->calls, "call"));
 }
 
 }  // namespace rpcscope::output

@@ -15,5 +15,7 @@ std::string time_text(const report::Report& report);
 std::string scope_text(const report::Report& report);
 /// "Calls may be missing: ...", or nothing.
 std::string loss_text(const report::Report& report);
+/// Says how much of the time was traced, and what follows from that. Empty if all of it was.
+std::string coverage_text(const report::Report& report);
 
 }  // namespace rpcscope::output

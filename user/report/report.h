@@ -202,6 +202,13 @@ struct Resends {
     }
 };
 
+/// What a trace that skipped windows can say of the whole.
+struct Estimate {
+    double coverage = 1;      ///< The share of the time that was traced.
+    std::uint64_t calls = 0;  ///< What `totals.calls` would have been.
+    double scale = 1;         ///< From any count of calls that were seen to its estimate.
+};
+
 struct Quality {
     MissCounts missed;
     std::vector<SocketUndecoded> undecoded_sockets;
@@ -234,8 +241,21 @@ struct Report {
     std::vector<DeadlockRecord> deadlocks;
     std::vector<SocketState> sockets;
     Quality quality;
+    std::optional<Estimate> estimate;  ///< Only if windows were skipped.
 
     std::vector<Finding> findings;  ///< A function of all the rest.
+
+    /// The rate of something that was seen this often, over all the time, traced or not.
+    [[nodiscard]] double per_second(std::uint64_t count) const {
+        if (duration <= Duration{}) return 0;
+        const double all = static_cast<double>(count) * (estimate ? estimate->scale : 1);
+        return all / std::chrono::duration<double>(duration).count();
+    }
+
+    /// The same for `count` of the calls in `totals`, of which there may have been none in a window.
+    [[nodiscard]] double calls_per_second(std::uint64_t count) const {
+        return per_second(estimate && totals.calls == 0 ? estimate->calls : count);
+    }
 
     /// Each once.
     [[nodiscard]] std::vector<std::string> finding_ids() const {

@@ -201,6 +201,13 @@ void add_captures(Page& page, const CaptureCounts& captures) {
 void add_tracer(Page& page, const Metrics& metrics, Time now) {
     page.single("lost_events_total", "Events lost before the tracer could read them.",
                 metrics.missed[Miss::lost_events]);
+    page.single("untraced_seconds_total", "Time between traced windows. Other counters cover only the rest.",
+                metrics.untraced);
+    std::uint64_t calls = metrics.missed[Miss::untraced_calls];
+    for (const auto& [identity, counts] : metrics.counters.procedures)
+        calls += counts.answered + counts.aborted + counts.unanswered;
+    page.single("estimated_calls_total", "Calls that have ended, with an estimate of those between windows.",
+                calls);
     page.begin("missed_total", "What the tracer did not see, by its key under quality in a report.");
     for (const auto& [miss, count] : metrics.missed.described())
         page.sample(labels({{"what", miss.key}}), count);

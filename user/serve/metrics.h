@@ -80,6 +80,7 @@ struct Metrics {
     WallTime started{};
     Counters counters;
     MissCounts missed;
+    Duration untraced{};
     std::uint64_t socket_drops = 0;
 
     std::uint64_t targets_up = 0;

@@ -31,6 +31,11 @@ void Monitor::on_call(const correlate::Call& call) {
     if (recorder_ != nullptr) recorder_->on_call(call);
 }
 
+void Monitor::on_notice(const correlate::Notice& notice) {
+    counter_.on_notice(notice);
+    if (recorder_ != nullptr) recorder_->on_notice(notice);
+}
+
 void Monitor::publish(Duration wall_offset) {
     const correlate::Snapshot snapshot = correlator_.snapshot(most_open_calls);
     if (counter_.period().length(snapshot.facts) >= finding_period) {
@@ -50,6 +55,7 @@ Metrics Monitor::metrics_at(const correlate::Snapshot& snapshot) const {
                     .started = facts.start.wall_time,
                     .counters = counter_.counters(),
                     .missed = facts.missed,
+                    .untraced = facts.untraced,
                     .socket_drops = facts.socket_drops,
                     .targets_up = running_.size(),
                     .processes_by_name = process_names_,

@@ -27,6 +27,7 @@ class Monitor : public EventSink, private correlate::ResultSink {
     void publish(Duration wall_offset);
     /// The metrics last published, or null. For one other thread, which shares only a pointer with the rest.
     SharedText page(Time now);
+    [[nodiscard]] std::optional<Time> latest_stall() const { return correlator_.latest_stall(); }
 
   private:
     static constexpr std::size_t most_open_calls = 1024;
@@ -40,7 +41,7 @@ class Monitor : public EventSink, private correlate::ResultSink {
     void on_call(const correlate::Call& call) override;
     void on_lock_wait(const correlate::LockWait& wait) override { counter_.on_lock_wait(wait); }
     void on_sample(const correlate::CpuSample& sample) override { counter_.on_sample(sample); }
-    void on_notice(const correlate::Notice& notice) override { counter_.on_notice(notice); }
+    void on_notice(const correlate::Notice& notice) override;
     void on_retransmission(const correlate::Retransmission& resent) override {
         counter_.on_retransmission(resent);
     }

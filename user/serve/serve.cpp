@@ -26,7 +26,7 @@ std::unique_ptr<FlightRecorder> open_recorder(const CaptureSettings& settings) {
 
 void trace_into(Monitor& monitor, const ServeOptions& options, const source::Targets& targets,
                 const HttpServer& server) {
-    session::LiveSession session(options, targets, monitor);
+    session::LiveSession session(options, targets, monitor, [&] { return monitor.latest_stall(); });
     const auto should_go_on = [&] {
         return targets.names.empty() ? session.should_go_on() : !session::LiveSession::was_signalled();
     };

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/time.h"
+#include "source/live/probe_trial.h"
 
 namespace rpcscope::session {
 
@@ -23,6 +25,9 @@ struct LiveOptions {
     std::size_t buffer_bytes = std::size_t{32} << 20;  ///< A power of two.
     std::uint32_t max_connections = 8192;
     bool profile = false;
+    std::optional<source::Hooks> hooks;
+    std::uint32_t processors_per_ring = source::ProbeSettings().processors_per_ring;
+    std::optional<double> budget;  ///< A share of the processors, above 0 and at most 1.
     std::vector<std::string> debug_directories;
     bool use_debuginfod = false;
     StartingWarnings starting_warnings;

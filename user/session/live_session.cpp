@@ -32,8 +32,9 @@ void handle_stop_signals() {
 }
 
 // A signal that comes while the probes load must end the trace, and not the process.
-source::LiveSettings prepare(const LiveOptions& options) {
+source::LiveSettings prepare(const LiveOptions& options, std::function<std::optional<Time>()> latest_stall) {
     source::LiveSettings settings = live_settings(options);
+    settings.latest_stall = std::move(latest_stall);
     handle_stop_signals();
     return settings;
 }
@@ -42,17 +43,18 @@ source::LiveSettings prepare(const LiveOptions& options) {
 
 source::LiveSettings live_settings(const LiveOptions& options) {
     if (options.use_debuginfod) symbols::require_debuginfod();
-    return {options.min_wait,
-            options.buffer_bytes,
-            options.max_connections,
-            options.profile,
-            {options.debug_directories, options.use_debuginfod}};
+    return {{options.min_wait, options.buffer_bytes, options.max_connections, options.profile, options.hooks,
+             options.processors_per_ring, options.budget.has_value()},
+            {options.debug_directories, options.use_debuginfod},
+            options.budget};
 }
 
-LiveSession::LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink)
-    : targets_(targets), source_(source::LiveSource::attach(prepare(options), sink)) {
+LiveSession::LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink,
+                         std::function<std::optional<Time>()> latest_stall)
+    : targets_(targets),
+      source_(source::LiveSource::attach(prepare(options, std::move(latest_stall)), sink)) {
     const bool has_priority = source::raise_priority();
-    source_->add_targets(targets_);
+    source_->start(targets_);
     warnings_ = options.starting_warnings(source_->traced_processes(), !targets_.names.empty(), has_priority);
     for (const std::string& warning : warnings_) output::warn(warning);
 }

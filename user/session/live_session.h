@@ -16,7 +16,9 @@ source::LiveSettings live_settings(const LiveOptions& options);
 class LiveSession {
   public:
     /// Attaches the probes, takes over SIGINT, SIGTERM and SIGHUP, and prints the warnings. Throws Failure.
-    LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink);
+    /// `latest_stall` asks the correlator behind `sink`.
+    LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink,
+                std::function<std::optional<Time>()> latest_stall);
 
     /// Traces a process of the tracer's own that has yet to run, and its children.
     void add_command(std::uint32_t pid);

@@ -77,7 +77,8 @@ int run_trace(const TraceOptions& options) {
 
     const Duration offset_at_start = wall_offset();
     std::optional<LiveSession> session;
-    session.emplace(options, targets, options.analysis.prints_intervals ? timer : events);
+    session.emplace(options, targets, options.analysis.prints_intervals ? timer : events,
+                    [&] { return correlator.latest_stall(); });
     if (traces_command) session->add_command(command->pid());
     const std::string traced =
         traces_command ? printable(options.command.front()) : session->describe_targets();

@@ -27,7 +27,7 @@ ReorderBuffer::ReorderBuffer(EventSink& sink, std::size_t capacity) : sink_(sink
 std::uint32_t ReorderBuffer::take_slot() {
     while (next_slot_ < slots_.size() && is_taken_[next_slot_]) ++next_slot_;
     if (next_slot_ == slots_.size()) {
-        if (slots_.size() >= std::min(2 * order_.size() + 1, slots_for(capacity_))) {
+        if (slots_.size() >= std::min(2 * size() + 1, slots_for(capacity_))) {
             next_slot_ = 0;
             return take_slot();
         }
@@ -38,39 +38,52 @@ std::uint32_t ReorderBuffer::take_slot() {
     return next_slot_++;
 }
 
-void ReorderBuffer::add(Event&& event) {
-    if (order_.size() >= capacity_) release_oldest();
-    const Time time = time_of(event);
-    if (time < released_) {
+void ReorderBuffer::put_in_order(std::uint32_t slot) {
+    constexpr std::size_t most_passed = 48;
+    const Entry entry{time_of(slots_[slot]), added_++, slot};
+    if (entry.time < released_) {
         ++late_;
-        return sink_.on_event(event);
+        return release(slot);
     }
-    const std::uint32_t slot = take_slot();
-    slots_[slot] = std::move(event);
-
+    if (order_.size() > most_passed && order_[order_.size() - most_passed].time > entry.time)
+        return stragglers_.push(entry);
     auto place = &order_.emplace_back();
-    for (const Entry* first = &order_.front(); place != first && place[-1].time > time; --place)
+    for (const Entry* first = &order_.front(); place != first && place[-1].time > entry.time; --place)
         *place = place[-1];
-    *place = {time, slot};
+    *place = entry;
+}
+
+const ReorderBuffer::Entry* ReorderBuffer::oldest() const {
+    if (stragglers_.empty()) return order_.empty() ? nullptr : &order_[0];
+    return order_.empty() || stragglers_.top() < order_[0] ? &stragglers_.top() : &order_[0];
 }
 
 void ReorderBuffer::release_until(Time time) {
-    while (!order_.empty() && order_.front().time <= time) release_oldest();
+    for (const Entry* next = oldest(); next != nullptr && next->time <= time; next = oldest())
+        release_oldest();
     released_ = std::max(released_, time);
     if (late_ > 0) sink_.on_event(Missed{released_, Miss::late_events, std::exchange(late_, 0)});
     sink_.on_event(Tick{released_});
 }
 
 void ReorderBuffer::release_oldest() {
-    constexpr std::size_t look_ahead = 8;
-    if (order_.size() > look_ahead) prefetch(slots_[order_[look_ahead].slot]);
-    const Entry entry = order_.front();
-    order_.pop_front();
+    constexpr std::size_t look_ahead = 4;
+    const Entry entry = *oldest();
+    if (!stragglers_.empty() && stragglers_.top().number == entry.number) {
+        stragglers_.pop();
+    } else {
+        if (order_.size() > look_ahead) prefetch(slots_[order_[look_ahead].slot]);
+        order_.pop_front();
+    }
     released_ = std::max(released_, entry.time);
-    sink_.on_event(slots_[entry.slot]);
+    release(entry.slot);
+}
+
+void ReorderBuffer::release(std::uint32_t slot) {
+    sink_.on_event(slots_[slot]);
     // On a quiet server it can be hours until the slot is used again.
-    if (std::holds_alternative<SocketSnapshot>(slots_[entry.slot])) slots_[entry.slot] = Tick{};
-    is_taken_[entry.slot] = false;
+    if (std::holds_alternative<SocketSnapshot>(slots_[slot])) slots_[slot] = Tick{};
+    is_taken_[slot] = false;
 }
 
 }  // namespace rpcscope::source

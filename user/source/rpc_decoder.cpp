@@ -20,16 +20,37 @@ bool RpcDecoder::decode(std::span<const std::uint8_t> head, RpcMessage& message)
                                                                  : decode_reply(head, preamble->xid, message);
 }
 
+bool RpcDecoder::decode(std::span<const std::uint8_t> call_head, std::span<const std::uint8_t> reply_head,
+                        OrdinaryCall& event) {
+    const auto call = read_call(call_head, event.flow, Direction::inbound);
+    if (!call) return false;
+    const auto reply = protocol::oncrpc::decode_reply(
+        reply_head, protocol::oncrpc::ReplyContext{call->procedure, call->protection});
+    if (!reply) return false;
+    event.call = *call;
+    event.reply = *reply;
+    return true;
+}
+
+bool RpcDecoder::awaits(const Flow& flow, Direction direction, std::uint32_t xid) const {
+    return open_calls_.find(context_key(flow, xid, direction == Direction::outbound)) != nullptr;
+}
+
+std::optional<RpcCallHeader> RpcDecoder::read_call(std::span<const std::uint8_t> head, const Flow& flow,
+                                                   Direction direction) {
+    const Direction* forward = nfs4_connections_.find(flow.socket);
+    auto call = protocol::oncrpc::decode_call(head, forward != nullptr && *forward != direction);
+    if (call && forward == nullptr && flow.transport == Transport::tcp &&
+        call->procedure.program == nfs_program && call->procedure.version == 4) {
+        nfs4_connections_.insert(flow.socket, direction);
+    }
+    return call;
+}
+
 bool RpcDecoder::decode_call(std::span<const std::uint8_t> head, RpcMessage& message) {
     const Transfer& transfer = message.transfer;
-    const Direction* forward = nfs4_connections_.find(transfer.flow.socket);
-    const auto call =
-        protocol::oncrpc::decode_call(head, forward != nullptr && *forward != transfer.direction);
+    const auto call = read_call(head, transfer.flow, transfer.direction);
     if (!call) return false;
-    if (forward == nullptr && transfer.flow.transport == Transport::tcp &&
-        call->procedure.program == nfs_program && call->procedure.version == 4) {
-        nfs4_connections_.insert(transfer.flow.socket, transfer.direction);
-    }
     OpenCall& open =
         open_calls_.touch(context_key(transfer.flow, call->xid, transfer.direction == Direction::inbound));
     open.context = {call->procedure, call->protection};

@@ -14,6 +14,11 @@ class RpcDecoder {
   public:
     /// Sets `message.header` from the message's first bytes. False if they are no message.
     bool decode(std::span<const std::uint8_t> head, RpcMessage& message);
+    /// The same for a TCP call that the target served, and its reply. It leaves nothing to remember.
+    bool decode(std::span<const std::uint8_t> call_head, std::span<const std::uint8_t> reply_head,
+                OrdinaryCall& event);
+    /// True if the call of this reply has been decoded.
+    [[nodiscard]] bool awaits(const Flow& flow, Direction direction, std::uint32_t xid) const;
 
   private:
     struct OpenCall {
@@ -21,6 +26,8 @@ class RpcDecoder {
         std::uint32_t copies = 0;  ///< Each may get a reply of its own.
     };
 
+    std::optional<RpcCallHeader> read_call(std::span<const std::uint8_t> head, const Flow& flow,
+                                           Direction direction);
     bool decode_call(std::span<const std::uint8_t> head, RpcMessage& message);
     bool decode_reply(std::span<const std::uint8_t> head, std::uint32_t xid, RpcMessage& message);
 

@@ -74,7 +74,7 @@ void add_figures(output::TextPage& page, const report::PeriodReport& period, con
     add_latency(page, figures.latency);
     add_phases(page, figures.phases);
     const auto byte_rate = [&](std::uint64_t bytes) {
-        return bytes_text(static_cast<std::uint64_t>(period.per_second(bytes)));
+        return bytes_text(static_cast<std::uint64_t>(period.report.per_second(bytes)));
     };
     page.list(label("Bytes"), {byte_rate(figures.request_bytes) + "/s of requests",
                                byte_rate(figures.reply_bytes) + "/s of replies"});
@@ -181,8 +181,10 @@ struct Details {
 }  // namespace
 
 std::vector<std::string> rates_of(const report::PeriodReport& period, const report::Figures& figures) {
-    return {rate_text(period.per_second(figures.calls - figures.open)) + "/s",
-            rate_text(period.per_second(figures.errors)) + " errors/s"};
+    const report::Report& report = period.report;
+    return {(report.estimate ? "about " : "") +
+                rate_text(report.calls_per_second(figures.calls - figures.open)) + "/s",
+            rate_text(report.per_second(figures.errors)) + " errors/s"};
 }
 
 void add_details(output::TextPage& page, const report::PeriodReport& period, const Subject& subject) {

@@ -17,7 +17,7 @@ Cell count_cell(std::uint64_t count) {
 }
 
 Cell rate_cell(const report::PeriodReport& period, std::uint64_t count) {
-    return {rate_text(period.per_second(count)), static_cast<double>(count)};
+    return {rate_text(period.report.per_second(count)), static_cast<double>(count)};
 }
 
 Cell time_cell(Duration time) {

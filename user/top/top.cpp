@@ -23,7 +23,8 @@ int run_top(const TopOptions& options) {
         fresh = std::make_shared<const report::PeriodReport>(
             window.report_at(correlator.snapshot(report::most_calls_in_snapshot)));
     });
-    std::optional<session::LiveSession> session(std::in_place, options, targets, timer);
+    std::optional<session::LiveSession> session(std::in_place, options, targets, timer,
+                                                [&] { return correlator.latest_stall(); });
     top::State state{.targets = session->describe_targets(), .warnings = session->warnings()};
     std::fputs(("Tracing " + state.targets + " until q is pressed\n").c_str(), stderr);
 

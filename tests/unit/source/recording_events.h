@@ -36,6 +36,10 @@ class RandomEvents {
             for_each_field<Value>([&](auto field) { this->fill(value.*field.member); });
             if constexpr (std::is_same_v<Value, OperationList>) value.count %= OperationList::capacity + 1;
             if constexpr (std::is_same_v<Value, RxData>) value.packets = 1 + value.packets % 46;
+            if constexpr (std::is_same_v<Value, BriefLockWaits>) {
+                value.count |= 1;
+                value.total = value.longest = std::chrono::abs(value.longest);
+            }
         } else {
             value = static_cast<Value>(number());
         }

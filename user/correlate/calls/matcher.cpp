@@ -12,7 +12,6 @@ void Matcher::open(OpenCall& call, const CallRef& id, const Transfer& first, boo
     call.call.id.serial = results_.next_serial();
     call.call.start = call.ready_at = start_of(first);
     call.clock = CallClock(call.call.start);
-    call.losses_at_start = losses_;
     call.confirmed = confirmed;
 }
 

@@ -7,15 +7,16 @@ namespace rpcscope::correlate {
 /// After this long with no message and no thread at work on it, a call is `unanswered`.
 inline constexpr Duration longest_silence = std::chrono::seconds(120);
 
-/// The life of an open call, which every protocol shares: its start, the loss of events, expiry, eviction,
+/// The life of an open call, which every protocol shares: its start, gaps in the stream, expiry, eviction,
 /// snapshots and the end of the trace. A protocol derives from it, and matches messages to calls.
 class Matcher {
   public:
     Matcher(ThreadTracker& threads, ResultQueue& results) : threads_(threads), results_(results) {}
     virtual ~Matcher() = default;
 
-    /// Any call that is open now may have had its reply among them.
-    void note_lost_events() { ++losses_; }
+    /// At a gap in the stream: forgets every call and connection. `reason` counts the calls that had not
+    /// ended.
+    virtual void drop_calls(Miss reason, Time now) = 0;
     void advance_to(Time now);
     void end_calls_of(std::uint32_t pid, Time now);
     void finish(Time end);
@@ -36,9 +37,6 @@ class Matcher {
     void begin_served(OpenCall& call, const Transfer& first, const Thread& reader) const;
     void begin_own(OpenCall& call, const ThreadHandle& caller, Time time) const;
     void close(OpenCall& call);
-    [[nodiscard]] bool spans_lost_events(const OpenCall& call) const {
-        return call.losses_at_start != losses_;
-    }
 
     /// A full table gives up its first eighth, so that the cost of sorting it is shared by many calls.
     template <typename Entry>
@@ -62,7 +60,6 @@ class Matcher {
     /// Drops what the protocol remembers besides open calls, once it is too old to matter.
     virtual void forget_stale(Time now) = 0;
 
-    std::uint64_t losses_ = 0;
     std::size_t call_count_ = 0;
     Time next_expiry_{};
 };

@@ -31,7 +31,6 @@ struct OpenCall {
     ThreadHandle worker;
     std::shared_ptr<const CallRef> awaited_as;  ///< A client's call: its entry in `worker->awaited`.
     Time last_activity{};
-    std::uint64_t losses_at_start = 0;
     bool confirmed = false;  ///< It is not file data, or another protocol, that happens to look like a call.
 
     // For the inline model, which Rx never follows.

@@ -68,4 +68,21 @@ void RpcCall::write_figures() {
     call.held_by_peer = std::min(call.held_by_peer, call.phases[Phase::receive] + call.phases[Phase::send]);
 }
 
+void describe_request(Call& call, const RpcCallHeader& header, std::uint64_t bytes) {
+    call.id.procedure = header.procedure;
+    call.uid = header.uid;
+    call.minor_version = header.minor_version;
+    call.operations = header.operations;
+    call.object = header.file_handle_hash;
+    call.slot_use = header.slot_use;
+    call.request_bytes = bytes;
+}
+
+void describe_reply(Call& call, const RpcReplyHeader& header, std::uint64_t bytes, Duration round_trip) {
+    call.status = header.status;
+    call.slots = header.slots;
+    call.reply_bytes = bytes;
+    if (round_trip > Duration{}) call.round_trips.add(round_trip);
+}
+
 }  // namespace rpcscope::correlate

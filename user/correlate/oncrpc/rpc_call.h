@@ -27,6 +27,7 @@ struct RpcCall : OpenCall {
     Duration silence_before_copy{};
 
     std::optional<Time> closed_at;
+    std::uint32_t bytes_to_come = 0;    ///< Of its request.
     std::uint32_t interim_replies = 0;  ///< Replies to its copies that did not end it.
     bool reply_may_be_lost = false;
     bool is_replay = false;
@@ -43,5 +44,8 @@ struct RpcCall : OpenCall {
 };
 
 using RpcCallHandle = std::shared_ptr<RpcCall>;
+
+void describe_request(Call& call, const RpcCallHeader& header, std::uint64_t bytes);
+void describe_reply(Call& call, const RpcReplyHeader& header, std::uint64_t bytes, Duration round_trip);
 
 }  // namespace rpcscope::correlate

@@ -1,6 +1,5 @@
 #include "correlate/oncrpc/rpc_matcher.h"
 
-#include "base/hash.h"
 #include "correlate/calls/hand_off_model.h"
 
 namespace rpcscope::correlate {
@@ -21,7 +20,39 @@ Role role_of(const RpcMessage& message) {
     return is_call == (message.transfer.direction == Direction::inbound) ? Role::server : Role::client;
 }
 
+RpcCall::Route route_of(const RpcMessage& message, std::uint32_t xid) {
+    return RpcTable::route_of({0, role_of(message), message.transfer.pid, message.transfer.flow, {}, xid});
+}
+
 }  // namespace
+
+void RpcMatcher::on(const OrdinaryCall& event) {
+    const RpcMessage request = request_of(event);
+    const Transfer& read = request.transfer;
+    const ThreadHandle& thread = threads_.table().running(event.pid, event.tid, event.last_read);
+    threads_.inboxes().note_read(read);
+    threads_.note_served(read);
+    workers_.note_read(*thread, read);
+
+    const CallRef id{0, Role::server, event.pid, event.flow, event.call.procedure, event.call.xid};
+    const RpcCall::Route route = RpcTable::route_of(id);
+    const std::uint64_t slot_key = RpcTable::slot_key_of(event.call, id);
+    Connection& connection = connections_.touch(event.flow.socket);
+    if (!connection.closed_at && !connection.backlog.is_blocked() && table_.is_new(id, route, slot_key)) {
+        connection.confirmed[index_of(Direction::inbound)] = true;
+        table_.remember_answer(id, route, event.reply.sequence_failed ? 0 : slot_key);
+        return ordinary_.report(event, read, *thread, connection.backlog);
+    }
+    // It is a copy, or its connection is in trouble. Any unfinished call of the connection is a later one.
+    const ThreadHandle worker = thread;
+    if (const RpcCallHandle call = begin_call(request, event.call, worker))
+        take_request(call, request, worker);
+    if (event.run_queue > Duration{}) {
+        worker->begin_pause(Pause::Kind::preempted, event.time - event.run_queue);
+        worker->end_pause({.time = event.time});
+    }
+    on(reply_of(event));
+}
 
 void RpcMatcher::on(const RpcMessage& message) {
     const ThreadHandle thread =
@@ -48,20 +79,20 @@ void RpcMatcher::on_call(const RpcMessage& message, const RpcCallHeader& header,
     if (call && call->stage != Stage::ended && !continues)
         leave_out(*call, Miss::uncertain_calls, message.time);
     if (!call || call->stage == Stage::ended) call = begin_call(message, header, thread);
-    if (!call) return;
+    if (call) take_request(call, message, thread);
+}
 
+void RpcMatcher::take_request(const RpcCallHandle& call, const RpcMessage& message,
+                              const ThreadHandle& thread) {
+    const Transfer& transfer = message.transfer;
+    const auto& header = std::get<RpcCallHeader>(message.header);
     // The head can grow between the two events of one message.
-    call->call.id.procedure = header.procedure;
-    call->call.uid = header.uid;
-    call->call.minor_version = header.minor_version;
-    call->call.operations = header.operations;
-    call->call.object = header.file_handle_hash;
-    call->call.slot_use = header.slot_use;
-    call->call.request_bytes = transfer.bytes;
+    describe_request(call->call, header, transfer.bytes);
+    call->bytes_to_come = message.bytes_to_come;
     call->last_activity = message.time;
     if (message.progress == Progress::begun) {
         connections_.touch(transfer.flow.socket).unfinished[index_of(transfer.direction)] = call;
-    } else if (served) {
+    } else if (transfer.direction == Direction::inbound) {
         if (call->stage != Stage::receiving) return;
         call->finish_receiving(threads_.accountant(), transfer, *thread);
         workers_.assign(call, thread);
@@ -77,9 +108,8 @@ RpcCallHandle RpcMatcher::begin_call(const RpcMessage& message, const RpcCallHea
     const Transfer& transfer = message.transfer;
     const Role role = role_of(message);
     const CallRef id{0, role, transfer.pid, transfer.flow, header.procedure, header.xid};
-    const RpcCall::Route route = RpcTable::route_of(transfer, role, header.xid);
-    const std::uint64_t slot_key =
-        header.slot_fingerprint == 0 ? 0 : stable_hash(header.slot_fingerprint, transfer.pid, role);
+    const RpcCall::Route route = RpcTable::route_of(id);
+    const std::uint64_t slot_key = RpcTable::slot_key_of(header, id);
 
     const bool confirmed = is_confirmed(message);
     const RpcCallHandle original = table_.find_original(id, route, slot_key);
@@ -160,7 +190,7 @@ void RpcMatcher::on_reply(const RpcMessage& message, const RpcReplyHeader& heade
                           const ThreadHandle& thread) {
     const Transfer& transfer = message.transfer;
     const bool served = transfer.direction == Direction::outbound;
-    const RpcCall::Route route = RpcTable::route_of(transfer, role_of(message), header.xid);
+    const RpcCall::Route route = route_of(message, header.xid);
     RpcCallHandle call = table_.find(route);
     // The client has given up on this connection, or NFSv4.1 is telling a copy that the call is in progress.
     const bool more_to_come =
@@ -199,10 +229,9 @@ void RpcMatcher::on_reply(const RpcMessage& message, const RpcReplyHeader& heade
 
     if (served) call->clock.send(transfer);
     call->clock.advance(Phase::receive, transfer.last_returned);
-    call->call.status = header.status;
-    call->call.slots = header.slots;
-    call->call.reply_bytes = transfer.bytes;
-    if (message.round_trip > Duration{}) call->call.round_trips.add(message.round_trip);
+    // The rest of the request was spliced away or refused, and no read of it will be seen.
+    call->call.request_bytes += call->bytes_to_come;
+    describe_reply(call->call, header, transfer.bytes, message.round_trip);
     if (call->is_replay)
         results_.send(
             Retransmission{Retransmission::Kind::duplicate_reply, transfer.flow, call->call.id.procedure});
@@ -309,7 +338,7 @@ void RpcMatcher::mark_closed(const RpcCallHandle& call, Time time) {
 
 OpenCall* RpcMatcher::call_of(const RpcMessage& message) const {
     const std::uint32_t xid = std::visit([](const auto& header) { return header.xid; }, message.header);
-    return table_.find(RpcTable::route_of(message.transfer, role_of(message), xid)).get();
+    return table_.find(route_of(message, xid)).get();
 }
 
 bool RpcMatcher::is_confirmed(const RpcMessage& message) const {
@@ -337,8 +366,7 @@ bool RpcMatcher::is_being_worked_on(const OpenCall& call, Time now) const {
 }
 
 bool RpcMatcher::is_certainly_unanswered(const RpcCall& call, Time now) const {
-    const bool may_have_reply = call.reply_may_be_lost || spans_lost_events(call);
-    return call.confirmed && (!may_have_reply || is_being_worked_on(call, now));
+    return call.confirmed && (!call.reply_may_be_lost || is_being_worked_on(call, now));
 }
 
 bool RpcMatcher::is_in_flight(const OpenCall& call, Time now) const {
@@ -377,6 +405,17 @@ void RpcMatcher::cut_short(OpenCall& open_call, Cut cut, Time now) {
     const OpenState state = call.leave_unfinished(threads_.accountant(), end, backlog_of(call));
     if (is_open) call.call.open_state = state;
     report(call, is_open ? Outcome::open : Outcome::unanswered, now);
+}
+
+void RpcMatcher::drop_calls(Miss reason, Time now) {
+    for (const OpenCallHandle& open_call : all_calls()) {
+        auto& call = static_cast<RpcCall&>(*open_call);
+        if (!call.is_replay) ++results_.missed[reason];
+        discard(call, now);
+    }
+    // Connections may have closed unseen, and their XIDs be used again.
+    connections_.clear();
+    table_.forget_answers();
 }
 
 void RpcMatcher::forget_stale(Time now) {

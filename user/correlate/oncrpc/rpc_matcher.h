@@ -4,6 +4,7 @@
 
 #include "correlate/calls/inline_model.h"
 #include "correlate/calls/matcher.h"
+#include "correlate/oncrpc/ordinary_calls.h"
 #include "correlate/oncrpc/rpc_table.h"
 
 namespace rpcscope::correlate {
@@ -14,7 +15,9 @@ class RpcMatcher : public Matcher {
     using Matcher::Matcher;
 
     void on(const RpcMessage& message);
+    void on(const OrdinaryCall& event);
     void on(const ConnectionEvent& event);
+    void drop_calls(Miss reason, Time now) override;
     void forget_thread(std::uint32_t tid, Time time) override { workers_.forget_thread(tid, time); }
 
     /// The open call that the message belongs to, or null.
@@ -37,6 +40,7 @@ class RpcMatcher : public Matcher {
     };
 
     void on_call(const RpcMessage& message, const RpcCallHeader& header, const ThreadHandle& thread);
+    void take_request(const RpcCallHandle& call, const RpcMessage& message, const ThreadHandle& thread);
     RpcCallHandle begin_call(const RpcMessage& message, const RpcCallHeader& header,
                              const ThreadHandle& thread);
     void continue_with_copy(const RpcCallHandle& call, const RpcMessage& message, const ThreadHandle& thread);
@@ -65,6 +69,7 @@ class RpcMatcher : public Matcher {
 
     InlineModel workers_{threads_};
     RpcTable table_;
+    OrdinaryCalls ordinary_{threads_, results_};
     BoundedCache<SocketId, Connection> connections_{28 * 1024};
     Time next_ageing_{};
 };

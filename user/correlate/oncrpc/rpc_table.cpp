@@ -30,16 +30,20 @@ void erase_own(Index& index, std::uint64_t key, const RpcCall& call) {
 
 }  // namespace
 
-RpcCall::Route RpcTable::route_of(const Transfer& transfer, Role role, std::uint32_t xid) {
-    const Flow& flow = transfer.flow;
+RpcCall::Route RpcTable::route_of(const CallRef& id) {
+    const auto& [serial, role, pid, flow, procedure, xid] = id;
     // A UDP server can answer from another socket than the one it read, and its address may be a wildcard.
     if (flow.transport == Transport::udp) {
         const std::uint64_t key =
-            stable_hash(flow.peer, xid, role, transfer.pid, role == Role::client ? flow.local.port : 0);
+            stable_hash(flow.peer, xid, role, pid, role == Role::client ? flow.local.port : 0);
         return {key, key, flow.socket};
     }
     return {stable_hash(flow.peer, xid, role, flow.local, flow.socket),
-            stable_hash(flow.peer, xid, role, flow.local, transfer.pid), flow.socket};
+            stable_hash(flow.peer, xid, role, flow.local, pid), flow.socket};
+}
+
+std::uint64_t RpcTable::slot_key_of(const RpcCallHeader& header, const CallRef& id) {
+    return header.slot_fingerprint == 0 ? 0 : stable_hash(header.slot_fingerprint, id.pid, id.role);
 }
 
 RpcCallHandle RpcTable::find(const RpcCall::Route& route) const {
@@ -92,13 +96,17 @@ void RpcTable::remove(RpcCall& call) {
     if (call.closed_at) adopt(call);
 }
 
+void RpcTable::remember_answer(const CallRef& id, const RpcCall::Route& route, std::uint64_t slot_key) {
+    answered_.insert(route.sender_key, id.procedure);
+    if (slot_key != 0) answered_.insert(slot_key, id.procedure);
+}
+
 void RpcTable::remember_answer(const RpcCall& call, bool used_its_slot) {
-    const Procedure& procedure = call.call.id.procedure;
-    for (const RpcCall::Route& route : call.routes) answered_.insert(route.sender_key, procedure);
-    if (call.slot_key != 0 && used_its_slot) answered_.insert(call.slot_key, procedure);
+    for (const RpcCall::Route& route : call.routes)
+        remember_answer(call.call.id, route, used_its_slot ? call.slot_key : 0);
     // The client closed first, so it may never have had the reply.
     if (!call.closed_at) return;
-    answered_.insert(orphan_key(call.call.id), procedure);
+    answered_.insert(orphan_key(call.call.id), call.call.id.procedure);
     has_answered_orphan_ = true;
 }
 

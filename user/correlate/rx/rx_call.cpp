@@ -39,6 +39,9 @@ void move_stalls(RxCall& call) {
 
 bool RxCall::is_worth_reporting() const {
     constexpr std::uint32_t fewest_packets = 32;
+    // The gap's calls are counted already, and the tail of a healthy one would only pass for a quick call.
+    constexpr Duration shortest_telling_tail = std::chrono::milliseconds(500);
+    if (joined_at && may_span_gap && last_activity - call.start < shortest_telling_tail) return false;
     return !joined_at ||
            std::max(outgoing.highest_sent(), incoming.next_needed()) >= *joined_at + fewest_packets;
 }

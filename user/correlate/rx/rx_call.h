@@ -50,6 +50,7 @@ struct RxCall : OpenCall {
 
     /// The first sequence number seen, if the call began before the trace.
     std::optional<std::uint32_t> joined_at;
+    bool may_span_gap = false;  ///< It was first seen just after one.
 
     /// False for the few last packets of a call that began, and may have ended, before the trace.
     [[nodiscard]] bool is_worth_reporting() const;

@@ -5,6 +5,8 @@ namespace {
 
 // A first packet further into a call than a sender's window reaches cannot be merely out of order.
 constexpr std::uint32_t widest_first_window = 255;
+// A call that was under way at the end of a gap shows itself within this time.
+constexpr Duration longest_healthy_silence = std::chrono::seconds(1);
 
 bool is_inbound(const RxMessage& message) {
     return message.transfer.direction == Direction::inbound;
@@ -66,8 +68,7 @@ void RxMatcher::on(const RxMessage& message) {
 void RxMatcher::note_packet(RxCall& call, const RxMessage& message, const ThreadHandle& thread,
                             bool follows_gap) {
     if (threads_.are_visible()) call.listener = thread;
-    // A gap in what the tracer saw is no gap in what the target read.
-    call.note_read(threads_.accountant(), message.transfer, follows_gap && !spans_lost_events(call));
+    call.note_read(threads_.accountant(), message.transfer, follows_gap);
 }
 
 std::vector<SilentPeer> RxMatcher::silent_peers(Time now) const {
@@ -169,7 +170,9 @@ void RxMatcher::begin_call(RxConnection& connection, RxChannel& channel, const R
     call.call.rx = RxDetails{.epoch = packet.epoch, .cid = packet.cid, .call_number = packet.call_number};
     call.last_progress = call.call.start;
 
-    const std::uint32_t furthest_start = is_inbound(message) && first_on_channel ? widest_first_window : 1;
+    call.may_span_gap = window_began_ && message.time - *window_began_ < longest_healthy_silence;
+    const std::uint32_t furthest_start =
+        is_inbound(message) && first_on_channel && !call.may_span_gap ? widest_first_window : 1;
     // After its pings this is a resend, and the thread that makes it is Rx's timer, not the caller.
     if (!packet.from_client || channel.pinged_call == packet.call_number ||
         (data.sequence > furthest_start && (first_on_channel || !is_inbound(message)))) {
@@ -193,7 +196,7 @@ void RxMatcher::read_data(const RxCallHandle& call, const RxMessage& message, Th
     const bool had_first_packet = call->incoming.has_first_packet();
     const Duration silence = arrival_of(transfer) - call->last_data_arrived.value_or(arrival_of(transfer));
     if (!call->incoming.is_complete() && silence >= notable_silence) call->long_silences += silence;
-    const bool has_lost = call->connection->has_lost_since(call->last_progress) && !spans_lost_events(*call);
+    const bool has_lost = call->connection->has_lost_since(call->last_progress);
     const SerialGap earlier_gap = has_lost ? SerialGap::earlier : SerialGap::none;
     call->last_data_arrived = arrival_of(transfer);
     call->incoming.on_data(std::get<RxData>(message.packet.body), message.packet.serial, arrival_of(transfer),
@@ -245,7 +248,7 @@ void RxMatcher::on_ack(RxConnection& connection, RxCall& call, const RxMessage& 
     call.outgoing.on_ack(ack, arrival_of(message.transfer));
     if (call.is_served() && call.outgoing.is_consumed()) return end_answered(call);
     if (call.reply_begun && !call.target_owes_since && !call.outgoing.has_unacknowledged() &&
-        !call.outgoing.is_held_by_receiver() && !spans_lost_events(call))
+        !call.outgoing.is_held_by_receiver())
         call.target_owes_since = message.time;
 }
 
@@ -323,7 +326,7 @@ void RxMatcher::assign_presumed_calls(Time end) {
 
 bool RxMatcher::is_in_flight(const OpenCall& open_call, Time /*now*/) const {
     const auto& call = static_cast<const RxCall&>(open_call);
-    return call.confirmed && call.is_worth_reporting() && !call.given_up_at && !may_have_ended_unseen(call) &&
+    return call.confirmed && call.is_worth_reporting() && !call.given_up_at &&
            !counts_as_answered(call, Cut::trace_ended);
 }
 
@@ -354,14 +357,26 @@ void RxMatcher::cut_short(OpenCall& open_call, Cut cut, Time now) {
     }
     if (cut == Cut::channel_reused && call.is_fully_sent()) call.outgoing.on_implicit_ack(now);
     if (counts_as_answered(call, cut)) return end_answered(call);
-    if (may_have_ended_unseen(call)) {
-        ++results_.missed[Miss::uncertain_calls];
-        return discard(call);
-    }
     call.leave_unfinished(threads_.accountant(),
                           call.is_served() ? workers_.settle(call, now) : call.state_by_packets(), now);
     if (cut != Cut::trace_ended) call.call.open_state.reset();
     report(call, cut == Cut::trace_ended ? Outcome::open : Outcome::unanswered);
+}
+
+void RxMatcher::drop_calls(Miss reason, Time /*now*/) {
+    for (const RxConnection* connection : connections_.oldest_first()) {
+        for (const RxChannel& channel : connection->channels) {
+            if (!channel.call) continue;
+            RxCall& call = *channel.call;
+            if (counts_as_answered(call, Cut::trace_ended)) {
+                end_answered(call);
+            } else {
+                if (!call.joined_at) ++results_.missed[reason];
+                discard(call);
+            }
+        }
+        connections_.remove(*connection);
+    }
 }
 
 void RxMatcher::forget_stale(Time now) {

@@ -13,6 +13,8 @@ class RxMatcher : public Matcher {
 
     void on(const RxMessage& message);
     void on(const FutexWake& wake) { workers_.note_wake(wake); }
+    void drop_calls(Miss reason, Time now) override;
+    void begin_window(Time time) { window_began_ = time; }
     void forget_thread(std::uint32_t tid, Time /*time*/) override { workers_.forget_thread(tid); }
 
     /// The open call that the message belongs to, or null.
@@ -49,9 +51,6 @@ class RxMatcher : public Matcher {
     void drop(const RxConnection& connection, Cut cut, Time now);
 
     [[nodiscard]] bool counts_as_answered(const RxCall& call, Cut cut) const;
-    [[nodiscard]] bool may_have_ended_unseen(const RxCall& call) const {
-        return spans_lost_events(call) && !call.woken_worker;
-    }
     // Each of these three may destroy the call.
     void end_answered(RxCall& call);
     void report(RxCall& call, Outcome outcome);
@@ -59,6 +58,7 @@ class RxMatcher : public Matcher {
 
     RxWorkers workers_{threads_};
     RxConnections connections_;
+    std::optional<Time> window_began_;  ///< Empty until there has been a gap.
 };
 
 }  // namespace rpcscope::correlate

@@ -19,6 +19,10 @@ struct Group {
     }
 };
 
+bool is_pool_wait(WaitKind kind) {
+    return kind == WaitKind::condition || kind == WaitKind::other_futex;
+}
+
 }  // namespace
 
 Census Census::take(const Accountant& accountant, std::uint32_t pid, Time instant) {
@@ -36,7 +40,9 @@ Census Census::take(const Accountant& accountant, std::uint32_t pid, Time instan
         const bool is_asleep =
             pause != nullptr && pause->kind == Pause::Kind::blocked && instant < pause->woken;
         const bool is_worker = threads.is_worker(thread);
-        if (!is_asleep) {
+        if (const auto idle = pause == nullptr ? thread.idle_wait_at(instant) : std::nullopt) {
+            if (is_pool_wait(*idle)) ++census.spare;
+        } else if (!is_asleep) {
             const bool is_runnable = pause != nullptr && pause->kind <= Pause::Kind::blocked;
             if (is_worker) is_runnable ? void(++census.runnable) : busy.add(thread);
         } else if (pause->cause.stopped) {
@@ -47,7 +53,7 @@ Census Census::take(const Accountant& accountant, std::uint32_t pid, Time instan
             } else if (!pause->could_be_idle()) {
                 blocked_helpers.add(thread);
             }
-        } else if (pause->cause.kind == WaitKind::condition || pause->cause.kind == WaitKind::other_futex) {
+        } else if (is_pool_wait(pause->cause.kind)) {
             ++(is_worker || pause->place->is_idle() ? census.spare
                                                     : unproved_spares_by_entry[pause->place->shape.entry]);
         }

@@ -26,7 +26,8 @@ void Inboxes::note_read(const Transfer& read) {
         inbox.reads_in_a_row = inbox.reader_tid == read.tid ? inbox.reads_in_a_row + 1 : 0;
     }
     inbox.reader_tid = read.tid;
-    inbox.last_read = read.last_returned;
+    // An ordinary call is placed at its reply, so reads can come a little out of order.
+    inbox.last_read = std::max(inbox.last_read, read.last_returned);
     inbox.unread_since.reset();
 }
 
@@ -56,7 +57,7 @@ std::vector<const SocketState*> Inboxes::note_snapshot(const SocketSnapshot& sna
         if (socket.unread_bytes == 0) {
             inbox.unread_since.reset();
         } else if (socket.unread_since) {
-            inbox.unread_since = std::max(*socket.unread_since, inbox.last_read);
+            inbox.unread_since = std::max({*socket.unread_since, inbox.last_read, known_since_});
         } else if (!inbox.unread_since || has_moved) {
             inbox.unread_since = snapshot.time;
         }
@@ -65,6 +66,12 @@ std::vector<const SocketState*> Inboxes::note_snapshot(const SocketSnapshot& sna
         if (is_served && inbox.unread_since) waiting_.push_back(socket);
     }
     return served;
+}
+
+void Inboxes::forget_before(Time time) {
+    inboxes_.clear();
+    waiting_.clear();
+    known_since_ = time;
 }
 
 std::vector<std::pair<SocketState, TimeSpan>> Inboxes::neglected() const {

@@ -44,6 +44,9 @@ class Inboxes {
     /// Returns the sockets on which calls or connections can come.
     std::vector<const SocketState*> note_snapshot(const SocketSnapshot& snapshot);
 
+    /// At a gap, in which any socket may have been read.
+    void forget_before(Time time);
+
     /// Null if nothing is known of it.
     [[nodiscard]] const Inbox* find(SocketId socket) const { return inboxes_.find(socket); }
     /// The served sockets that had input at the latest look, which has not been touched since.
@@ -53,6 +56,7 @@ class Inboxes {
     BoundedCache<SocketId, Inbox> inboxes_{14 * 1024};
     std::vector<SocketState> waiting_;
     Time latest_first_read_{};
+    Time known_since_ = Time::min();
 };
 
 }  // namespace rpcscope::correlate

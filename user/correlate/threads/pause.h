@@ -79,6 +79,7 @@ struct Pause {
     std::uint32_t waker_tid = 0;
     WakeCause woken_by = WakeCause::unknown;
     bool switch_missed = false;
+    bool is_watched = false;  ///< The source will tell of its end even between windows.
     bool voted = false;
     bool reported = false;  ///< As a LockWait.
 

@@ -31,6 +31,12 @@ const LongPause* Thread::long_pause_at(Time time) const {
     return found == long_pauses_.end() ? nullptr : &*found;
 }
 
+std::optional<WaitKind> Thread::idle_wait_at(Time time) const {
+    const auto* const found = std::ranges::find_if(
+        idle_waits_, [&](const ThreadIdled& wait) { return wait.time <= time && time < wait.woken_at; });
+    return found == idle_waits_.end() ? std::nullopt : std::optional(found->kind);
+}
+
 // The older a pause is, the longer it must be to stay, since only calls that waited that long can ask for it.
 void Thread::keep(LongPause pause) {
     constexpr std::size_t most = 12;
@@ -106,6 +112,7 @@ Pause* Thread::end_pause(const ThreadResumed& resumed) {
     last_seen_ = pause->end = std::max(resumed.time, pause->begin);
     pause->switch_missed = resumed.switch_missed;
     pause->waker_tid = resumed.waker_tid;
+    if (pause->kind == Pause::Kind::unknown) pause->woken = pause->end;
     if (pause->kind == Pause::Kind::blocked) {
         // A thread can be woken on its way to sleep, just before the switch.
         pause->woken = std::clamp(resumed.woken_at.value_or(pause->end), pause->begin, pause->end);
@@ -123,6 +130,21 @@ void Thread::skip_to(Time until) {
 void Thread::lose_track(Time until) {
     if (until > last_seen_) last_unknown_end_ = until;
     skip_to(until);
+}
+
+void Thread::cut(Time time) {
+    serve(nullptr, time);
+    awaited.clear();
+    last_answer = nullptr;
+    // What they lay between is not known any more.
+    for (Pause& pause : pauses) pause.voted = true;
+    if (Pause* pause = open_pause(); pause != nullptr && pause->is_watched) {
+        pause->cause.before_trace = true;
+        pause->awaited = nullptr;
+        return;
+    }
+    lose_track(time);
+    begin_pause(Pause::Kind::unknown, time);
 }
 
 void Thread::vote_on_pauses(Time from, Time to, bool idle) {

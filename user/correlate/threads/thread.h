@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -63,6 +64,8 @@ class Thread {
     [[nodiscard]] Pause* open_pause() { return const_cast<Pause*>(std::as_const(*this).open_pause()); }
     /// Null if none that has ended covers that time, or if it is forgotten.
     [[nodiscard]] const LongPause* long_pause_at(Time time) const;
+    /// The same for a wait between two ordinary calls.
+    [[nodiscard]] std::optional<WaitKind> idle_wait_at(Time time) const;
     /// Where it ran between the two times. Null unless samples cover a good part of `cpu`.
     [[nodiscard]] StackRef running_in(Time from, Time to, Duration cpu) const;
     /// Where it ran about then. Null unless it stayed within one function and that function's near callees.
@@ -74,6 +77,7 @@ class Thread {
 
     void keep(LongPause pause);
     void keep(const ThreadSampled& sample);
+    void keep(const ThreadIdled& idled) { idle_waits_.at(idle_waits_seen_++ % idle_waits_.size()) = idled; }
     void seen_running(Time time);
     Pause& begin_pause(Pause::Kind kind, Time time);
     /// Null if the pause's beginning was not seen.
@@ -82,6 +86,9 @@ class Thread {
     void skip_to(Time until);
     /// The same, and it may have left its call meanwhile.
     void lose_track(Time until);
+    /// At a gap: it leaves its call, and unless it is in a watched wait, nothing is known until its next
+    /// event.
+    void cut(Time time);
     /// Tells the places of its waits between two times that they lay between calls, or within one.
     void vote_on_pauses(Time from, Time to, bool idle);
     /// Pauses before this belong to work that is finished, and only the last few are kept.
@@ -101,6 +108,8 @@ class Thread {
 
     std::vector<LongPause> long_pauses_;
     SlidingVector<std::pair<Time, StackRef>> samples_;
+    std::array<ThreadIdled, 8> idle_waits_;
+    std::size_t idle_waits_seen_ = 0;
     Time known_since_;
     Time last_seen_;
     Time last_unknown_end_{};

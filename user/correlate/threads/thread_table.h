@@ -29,6 +29,10 @@ class ThreadTable {
             if (thread->ref.pid == pid) visit(std::as_const(*thread));
         }
     }
+    template <typename Visit>
+    void for_each(Visit visit) const {
+        for (const auto& [tid, thread] : threads_) visit(*thread);
+    }
     [[nodiscard]] std::size_t size() const { return threads_.size(); }
     /// True for one that has answered a call, or has been given one.
     [[nodiscard]] bool is_worker(const Thread& thread) const {

@@ -8,6 +8,9 @@
 namespace rpcscope::correlate {
 namespace {
 
+// A shorter one raises no finding by itself.
+constexpr Duration shortest_stall = std::chrono::milliseconds(200);
+
 void note_waker(Pause& pause, const Thread& waker, Time woken) {
     if (pause.woken_by != WakeCause::unknown) return;
     // One thread may send a call for another, and a third read the reply, as in ntirpc.
@@ -59,8 +62,15 @@ void ThreadTracker::on(const ThreadChanged& event) {
 
 void ThreadTracker::on(const ThreadBlocked& event) {
     Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
-    Pause& pause = begin_pause(thread, Pause::Kind::blocked, event.time);
+    if (Pause* seen = thread.open_pause();
+        event.watched_for && seen != nullptr && seen->kind == Pause::Kind::blocked) {
+        seen->is_watched = true;
+        return;
+    }
+    const Duration earlier = std::max(event.watched_for.value_or(Duration{}), Duration{});
+    Pause& pause = begin_pause(thread, Pause::Kind::blocked, event.time - earlier);
     pause.cause = event;
+    pause.is_watched = event.watched_for.has_value();
     pause.owner_seen_at = pause.owner_since = event.time;
     pause.place = &rules_.place_of(event);
     pause.by_worker = table_.is_worker(thread);
@@ -72,13 +82,90 @@ void ThreadTracker::on(const ThreadBlocked& event) {
 
 void ThreadTracker::on(const ThreadResumed& event) {
     Thread& thread = *table_.find_or_add(event.pid, event.tid, event.time);
+    if (const Pause* open = thread.open_pause(); event.is_watched && (open == nullptr || !open->is_watched))
+        return;
     Pause* pause = thread.end_pause(event);
     if (pause == nullptr) return;
     if (pause->kind == Pause::Kind::blocked) end_wait(thread, *pause, event);
-    if (pause->end - pause->begin < LongPause::shortest) return;
-    if (pause->kind != Pause::Kind::preempted && pause->woken - pause->begin >= LongPause::shortest)
-        thread.awake_since = pause->end;
-    thread.keep({*pause, rules_.is_idle(*pause) ? Work() : accountant().work_of(thread, pause->end)});
+    if (pause->end - pause->begin >= LongPause::shortest) {
+        if (pause->kind != Pause::Kind::preempted && pause->woken - pause->begin >= LongPause::shortest)
+            thread.awake_since = pause->end;
+        thread.keep({*pause, rules_.is_idle(*pause) ? Work() : accountant().work_of(thread, pause->end)});
+    }
+    // The watch does not say what it has gone on to.
+    if (event.is_watched) thread.begin_pause(Pause::Kind::unknown, event.time);
+}
+
+void ThreadTracker::on(const BriefLockWaits& event) {
+    Pause pause{.kind = Pause::Kind::blocked, .begin = event.time, .end = event.time, .cause = event.first};
+    pause.place = &rules_.place_of(event.first);
+    Wait& wait = brief_waits_.touch({event.first.place, event.first.address});
+    wait = accountant().wait_of(pause, Phase::lock, event.time, event.time);
+    const ThreadRef waiter = table_.find_or_add(event.first.pid, event.first.tid, event.time)->ref;
+    // The longest goes by itself, since nothing can tell it from a sum.
+    LockWait part{.waiter = waiter, .wait = wait, .by_worker = true};
+    part.wait.duration = event.longest;
+    results_.send(part, Work());
+    part.wait.duration = event.total - event.longest;
+    part.wait.count = event.count - 1;
+    if (event.count > 1) results_.send(part, Work());
+}
+
+bool ThreadTracker::holds_up_work(const Pause& pause) const {
+    if (pause.kind != Pause::Kind::blocked || rules_.looks_idle(pause)) return false;
+    const std::optional<Phase> phase = rules_.phase_of(pause);
+    return (pause.by_worker || rules_.is_in_handler(pause)) && phase != Phase::send &&
+           phase != Phase::receive;
+}
+
+void ThreadTracker::report_unseen_wait(const Thread& thread, const Pause& pause, Time until) {
+    const Wait wait =
+        accountant().wait_of(pause, rules_.phase_of(pause).value_or(Phase::wait), pause.begin, until);
+    results_.send(
+        BlockedThread{.thread = thread.ref, .wait = wait, .began_before_trace = true, .is_working = true});
+}
+
+void ThreadTracker::cut(Time time) {
+    context_.now = std::max(context_.now, time);
+    for (UnreadInput& input : unread_input(accountant())) results_.send(std::move(input));
+    const std::vector<Thread*> threads = table_.in_order();
+    for (const Thread* thread : threads) {
+        const Pause* pause = thread->open_pause();
+        if (pause == nullptr || pause->kind == Pause::Kind::preempted) {
+            end_unseen_run(thread->ref.tid, time);
+        } else if (!pause->is_watched && time - pause->begin >= shortest_stall && holds_up_work(*pause)) {
+            report_unseen_wait(*thread, *pause, time);
+        }
+    }
+    for (Thread* thread : threads) thread->cut(time);
+    inboxes_.forget_before(time);
+}
+
+void ThreadTracker::begin_window(Time time) {
+    inboxes_.forget_before(time);
+    table_.for_each([&](Thread& thread) { thread.awake_since = time; });
+}
+
+void ThreadTracker::end_unseen_run(std::uint32_t tid, Time time) {
+    const ThreadHandle thread = table_.find(tid);
+    // In the hand-off model a worker's call is known only from its reply, and then holds this time itself.
+    if (!thread || table_.model_of(thread->ref.pid) == ThreadModel::hand_off) return;
+    if (auto run = accountant().describe_if_running(*thread, time, shortest_stall)) {
+        run->wait.is_open = false;
+        results_.send(std::move(*run));
+    }
+}
+
+std::optional<Time> ThreadTracker::latest_stall(Time now) const {
+    std::optional<Time> latest;
+    table_.for_each([&](const Thread& thread) {
+        const Pause* pause = thread.open_pause();
+        if (pause == nullptr || pause->kind != Pause::Kind::blocked || now - pause->begin < shortest_stall)
+            return;
+        if (!rules_.looks_idle(*pause) && accountant().is_worker(thread))
+            latest = std::max(latest.value_or(pause->begin), pause->begin);
+    });
+    return latest;
 }
 
 void ThreadTracker::end_wait(Thread& thread, Pause& pause, const ThreadResumed& event) {
@@ -88,12 +175,8 @@ void ThreadTracker::end_wait(Thread& thread, Pause& pause, const ThreadResumed& 
     if (pause.could_be_idle()) rules_.note_back_end(pause, event);
     if (rules_.is_known_lock(pause)) report_lock_wait(thread, pause, event.time);
     // Its call was read before the trace, so no call's record will hold this wait.
-    if (pause.cause.before_trace && rules_.is_in_handler(pause)) {
-        const Wait wait = accountant().wait_of(pause, rules_.phase_of(pause).value_or(Phase::wait),
-                                               pause.begin, pause.woken);
-        results_.send(BlockedThread{
-            .thread = thread.ref, .wait = wait, .began_before_trace = true, .is_working = true});
-    }
+    if (pause.cause.before_trace && (pause.is_watched ? holds_up_work(pause) : rules_.is_in_handler(pause)))
+        report_unseen_wait(thread, pause, pause.woken);
 }
 
 void ThreadTracker::on(const FutexWake& event) {
@@ -189,12 +272,18 @@ void ThreadTracker::report_lock_wait(const Thread& thread, Pause& pause, Time no
                   accountant().work_of(thread, end));
 }
 
-void ThreadTracker::add_unseen_work(const Accountant& accountant, Time now, TraceFacts& facts) const {
+std::vector<UnreadInput> ThreadTracker::unread_input(const Accountant& accountant) const {
+    std::vector<UnreadInput> inputs;
     for (const auto& [socket, span] : inboxes_.neglected()) {
-        UnreadInput& input = facts.unread_input.emplace_back(UnreadInput{socket, span.length()});
+        UnreadInput& input = inputs.emplace_back(UnreadInput{socket, span.length()});
         blockers::explain_unread(accountant, {socket.pid, Phase::socket_queue, span}, socket.flow.socket,
                                  nullptr, input.blockers);
     }
+    return inputs;
+}
+
+void ThreadTracker::add_unseen_work(const Accountant& accountant, Time now, TraceFacts& facts) const {
+    facts.unread_input = unread_input(accountant);
     for (const Thread* thread : table_.in_order()) {
         if (auto running = accountant.describe_if_running(*thread, now))
             facts.running_threads.push_back(std::move(*running));

@@ -23,6 +23,21 @@ class ThreadTracker {
     void on(const FutexWake& event);
     void on(const LockOwnerSeen& event);
     void on(const ThreadSampled& event);
+    void on(const ThreadIdled& event) { table_.find_or_add(event.pid, event.tid, event.time)->keep(event); }
+    void on(const BriefLockWaits& event);
+    /// One of those, or null if none has been told of.
+    [[nodiscard]] const Wait* brief_wait_at(std::uint64_t place, std::uint64_t lock) const {
+        return brief_waits_.find({place, lock});
+    }
+
+    /// At a gap. What has been stalled for long is reported, since its end may never be seen.
+    void cut(Time time);
+    void begin_window(Time time);
+    /// The thread sends. If it has been running for long in a call from before the window, that is reported.
+    void end_unseen_run(std::uint32_t tid, Time time);
+    /// See Correlator.
+    [[nodiscard]] std::optional<Time> latest_stall(Time now) const;
+
     /// The thread has read part of a call from this socket.
     void note_served(const Transfer& transfer);
 
@@ -50,6 +65,10 @@ class ThreadTracker {
     Pause& begin_pause(Thread& thread, Pause::Kind kind, Time time);
     void bound_history(Thread& thread);
     void end_wait(Thread& thread, Pause& pause, const ThreadResumed& event);
+    /// True for a wait that holds a call up, seen or not, and that is not its peer's doing.
+    [[nodiscard]] bool holds_up_work(const Pause& pause) const;
+    void report_unseen_wait(const Thread& thread, const Pause& pause, Time until);
+    [[nodiscard]] std::vector<UnreadInput> unread_input(const Accountant& accountant) const;
     /// The unread input and the running workers, which stand in for calls that were never seen.
     void add_unseen_work(const Accountant& accountant, Time now, TraceFacts& facts) const;
     void report_lock_wait(const Thread& thread, Pause& pause, Time now);
@@ -59,6 +78,7 @@ class ThreadTracker {
     WaitRules rules_;
     LockBlame blame_{table_};
     Inboxes inboxes_;
+    BoundedCache<std::pair<std::uint64_t, std::uint64_t>, Wait> brief_waits_{1024};
     mutable Censuses censuses_{256};
     Accountant::Context context_{table_, rules_, blame_, inboxes_, {}, results_.numbering().part};
 };

@@ -25,6 +25,7 @@ void add_members(JsonWriter& json, const report::RunFigures& run) {
     json.add("role", run.role);
     json.add("duration_ns", run.duration);
     json.add("lost_calls", run.lost_calls);
+    if (run.skipped_windows) json.add("skipped_windows", true);
     json.add("filters", run.filters);
     add_members(json, run.totals);
 }

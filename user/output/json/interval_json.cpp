@@ -17,6 +17,10 @@ std::string interval_json(const report::Interval& interval) {
         json.add("role", report.role);
         json.add("calls", counted.calls);
         json.add("calls_per_second", Thousandths{std::llround(1000 * interval.calls_per_second())});
+        if (report.estimate) {
+            json.add("estimated_calls", interval.estimated_calls());
+            json.add("coverage", share_of(report.estimate->coverage));
+        }
         json.add("answered", counted.answered);
         json.add("aborted", counted.aborted);
         json.add("unanswered", counted.unanswered);

@@ -21,6 +21,11 @@ struct Thousandths {
     std::int64_t count = 0;
 };
 
+/// Rounded down, so that nearly all does not read as all.
+inline Thousandths share_of(double share) {
+    return {static_cast<std::int64_t>(share * 1000)};
+}
+
 /// Writes all of this program's JSON. It builds no document, because --calls writes an object for every call.
 ///
 /// A value is a text, a number, a Duration (in nanoseconds), an enum (by its name_of), an optional (null if

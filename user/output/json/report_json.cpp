@@ -244,6 +244,7 @@ std::string report_json(const report::Report& report) {
         json.add("totals", [&] {
             json.add("role", report.role);
             add_members(json, report.totals);
+            if (report.estimate) json.add("estimated_calls", report.estimate->calls);
         });
         json.add("procedures", report.procedures);
         json.add("peers", report.peers);
@@ -258,7 +259,10 @@ std::string report_json(const report::Report& report) {
         json.add("blocked_threads", report.blocked_threads);
         json.add("deadlocks", report.deadlocks);
         json.add("sockets", report.sockets);
-        json.add("quality", report.quality);
+        json.add("quality", [&] {
+            add_members(json, report.quality);
+            if (report.estimate) json.add("coverage", share_of(report.estimate->coverage));
+        });
     });
 }
 

@@ -117,6 +117,7 @@ report::RunFigures read_report(const Json& report, const std::string& name) {
             throw std::range_error("its procedures add up to an impossible number of calls or time");
     }
     for (const Json& row : report.at("locks")) read_lock(row, run);
+    run.skipped_windows = report.at("quality").contains("coverage");
     run.lost_calls = std::ranges::any_of(miss_descriptions, [&](const MissDescription& miss) {
         const Json& quality = report.at("quality");
         const std::string key(miss.key);

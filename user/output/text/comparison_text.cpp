@@ -24,6 +24,8 @@ void add_run(TextPage& page, std::string_view label, const report::RunFigures& r
 void add_warnings(TextPage& page, const report::Comparison& comparison) {
     for (const report::RunFigures* run : {&comparison.before, &comparison.after}) {
         if (run->lost_calls) page.warning(fmt::format("Calls may be missing from {}.", run->name));
+        if (run->skipped_windows)
+            page.warning(fmt::format("{} was traced in windows, so its calls are a sample.", run->name));
         if (run->totals.count == 0) page.warning(fmt::format("There are no calls in {}.", run->name));
         if (!run->filters.empty() && comparison.before.filters != comparison.after.filters) {
             page.warning(fmt::format("The runs cover different calls: {} was made with {}.", run->name,

@@ -42,7 +42,7 @@ std::string interval_text(const report::Interval& interval) {
     const std::optional<Duration> oldest = state.oldest_open_call();
     return fmt::format(
         text_layout, timestamp_text(state.end()).substr(0, to_a_tenth) + 'Z', counted.calls,
-        fmt::format("{:.{}f}", rate, rate < 10 ? 1 : 0), counted.errors,
+        fmt::format("{}{:.{}f}", report.estimate ? "~" : "", rate, rate < 10 ? 1 : 0), counted.errors,
         summary::latency_text(counted.latency, 500), summary::latency_text(counted.latency, 990),
         summary::latency_text(counted.latency, 1000),
         fmt::format("{}{}", report.totals.open, state.open_calls_left_out != 0 ? "+" : ""),

@@ -46,9 +46,10 @@ std::string volume_text(const report::Report& report) {
     std::string text = fmt::format("{} {}", count_text(report.totals.calls),
                                    verbs.at(static_cast<std::size_t>(report.role)));
     if (report.duration <= Duration{}) return text;
-    const double rate =
-        static_cast<double>(report.totals.calls) / std::chrono::duration<double>(report.duration).count();
-    return fmt::format("{} ({}/s)", text, rate_text(rate));
+    const std::string rate = rate_text(report.calls_per_second(report.totals.calls));
+    if (!report.estimate) return fmt::format("{} ({}/s)", text, rate);
+    return fmt::format("{} in the windows, of about {} ({}/s)", text, count_text(report.estimate->calls),
+                       rate);
 }
 
 void add_totals(TextPage& page, const report::Report& report) {
@@ -114,12 +115,14 @@ void add_filters(TextPage& page, const report::Report& report) {
 
 void add_loss_warning(TextPage& page, const report::Report& report) {
     const std::vector<std::string> losses = misses(report, true);
+    if (losses.empty() && !report.estimate) return;
+    page.gap();
+    if (report.estimate) page.warning(coverage_text(report));
     if (losses.empty()) return;
     std::string text;
     for (const std::string& loss : losses) text += (text.empty() ? "Calls may be missing: " : "; ") + loss;
     text += '.';
     if (report.quality.missed[Miss::lost_events] != 0) text += " Try a larger --buffer-size.";
-    page.gap();
     page.warning(text);
 }
 

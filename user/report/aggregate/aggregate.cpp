@@ -1,5 +1,7 @@
 #include "report/aggregate/aggregate.h"
 
+#include <cmath>
+
 #include "report/diagnose/findings.h"
 
 namespace rpcscope::report {
@@ -48,6 +50,23 @@ void add_final_state(Report& report, const correlate::TraceFacts& facts, Describ
         report.deadlocks.push_back({records_of(deadlock.threads, describer)});
     }
     report.sockets = facts.sockets;
+}
+
+// The untraced calls are taken to be of the same roles, procedures and peers as those that were seen.
+std::optional<Estimate> estimate_of(const Report& report, const correlate::TraceFacts& facts) {
+    if (facts.untraced <= Duration{} || facts.duration <= Duration{}) return std::nullopt;
+    const auto untraced = static_cast<double>(facts.missed[Miss::untraced_calls]);
+    std::uint64_t seen = report.excluded_calls;
+    for (const ProcedureRow& row : report.procedures) seen += row.figures.calls;
+    Estimate estimate{.coverage =
+                          std::max(1 - std::chrono::duration<double>(facts.untraced) / facts.duration, 0.0)};
+    if (seen != 0) estimate.scale += untraced / static_cast<double>(seen);
+    const double calls = seen != 0 || report.filters.selects_calls()
+                             ? estimate.scale * static_cast<double>(report.totals.calls)
+                             : untraced;
+    constexpr double most_calls = 0x1p53;
+    estimate.calls = static_cast<std::uint64_t>(std::round(std::min(calls, most_calls)));
+    return estimate;
 }
 
 bool is_hung(const correlate::BlockedThread& thread, bool has_unread_input, bool has_answered) {
@@ -129,6 +148,7 @@ void Aggregate::on_notice(const correlate::Notice& notice) {
     if (filter_.filters().selects_calls()) return;
     if (const auto* dropped = std::get_if<ConnectionsDropped>(&notice)) conditions_.add(*dropped);
     if (const auto* thread = std::get_if<correlate::BlockedThread>(&notice)) delays_.add(*thread);
+    if (const auto* input = std::get_if<correlate::UnreadInput>(&notice)) delays_.add(*input);
 }
 
 void Aggregate::on_sample(const correlate::CpuSample& sample) {
@@ -222,6 +242,7 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     report.quality.missed[Miss::table_overflows] += overflows() + (report.profile ? profile_.overflows() : 0);
     sort_costliest_first(report.quality.undecoded_sockets,
                          [](const SocketUndecoded& socket) { return socket.bytes; });
+    report.estimate = estimate_of(report, facts);
     report.findings = findings_of(report);
     return report;
 }

@@ -8,15 +8,11 @@ std::optional<Duration> PeriodReport::oldest_open_call() const {
     return oldest->phases.total();
 }
 
-double PeriodReport::per_second(std::uint64_t count) const {
-    if (report.duration <= Duration{}) return 0;
-    return static_cast<double>(count) / std::chrono::duration<double>(report.duration).count();
-}
-
 Period Period::next(const correlate::TraceFacts& now) const {
     Period next(filters());
     next.keep_role_of(*this);
     next.began_after_ = now.duration;
+    next.untraced_before_ = now.untraced;
     next.missed_before_ = now.missed;
     next.socket_drops_before_ = now.socket_drops;
     return next;
@@ -26,6 +22,7 @@ Report Period::report(const correlate::TraceFacts& now) const {
     correlate::TraceFacts own = now;
     own.start.wall_time += began_after_;
     own.duration = length(now);
+    own.untraced -= untraced_before_;
     own.socket_drops -= socket_drops_before_;
     own.missed -= missed_before_;
     return build(own);
@@ -42,6 +39,7 @@ PeriodReport Period::report_at(const correlate::Snapshot& snapshot) && {
 void Period::extend_back(const Period& earlier) {
     merge(earlier);
     began_after_ = earlier.began_after_;
+    untraced_before_ = earlier.untraced_before_;
     missed_before_ = earlier.missed_before_;
     socket_drops_before_ = earlier.socket_drops_before_;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "report/aggregate/aggregate.h"
@@ -19,7 +20,6 @@ struct PeriodReport {
     [[nodiscard]] WallTime end() const { return report.source.start + report.duration; }
     /// Of the calls that `totals` covers.
     [[nodiscard]] std::optional<Duration> oldest_open_call() const;
-    [[nodiscard]] double per_second(std::uint64_t count) const;
 };
 
 /// The results since some moment of a trace.
@@ -43,6 +43,7 @@ class Period : public Aggregate {
 
   private:
     Duration began_after_{};
+    Duration untraced_before_{};
     MissCounts missed_before_;
     std::uint64_t socket_drops_before_ = 0;
 };
@@ -52,7 +53,13 @@ struct Interval {
     Figures counted;  ///< Each call of the trace is in exactly one interval.
     PeriodReport state;
 
-    [[nodiscard]] double calls_per_second() const { return state.per_second(counted.calls - counted.open); }
+    [[nodiscard]] double calls_per_second() const {
+        return state.report.calls_per_second(counted.calls - counted.open);
+    }
+    [[nodiscard]] std::uint64_t estimated_calls() const {
+        return std::llround(calls_per_second() *
+                            std::chrono::duration<double>(state.report.duration).count());
+    }
 };
 
 Interval interval_of(Period period, const correlate::Snapshot& end);

@@ -70,6 +70,7 @@ RunFigures figures_of(const Report& report, std::string name) {
                    .role = std::string(name_of(report.role)),
                    .duration = report.duration,
                    .lost_calls = report.quality.missed.may_have_lost_calls(),
+                   .skipped_windows = report.estimate.has_value(),
                    .filters = {filters.begin(), filters.end()},
                    .totals = calls_of(report.totals)};
     for (const ProcedureRow& row : report.procedures) {

@@ -41,6 +41,7 @@ struct RunFigures {
     std::string role;
     Duration duration{};
     bool lost_calls = false;
+    bool skipped_windows = false;
     std::set<std::string> filters;  ///< As on a command line: "--peer 192.0.2.7".
     Calls totals;
     std::map<ProcedureName, Calls> procedures;

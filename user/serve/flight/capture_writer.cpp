@@ -9,6 +9,11 @@ namespace rpcscope::serve {
 namespace {
 
 std::string description_of(const Subject& subject) {
+    if (subject.tid != 0) {
+        return fmt::format("thread {} {} {}", subject.tid,
+                           subject.kind == CaptureKind::stuck ? "was still stalled after" : "was stalled for",
+                           duration_text(subject.took));
+    }
     return fmt::format(
         "{} {} {} {} {}", report::describe(subject.id.procedure).action(),
         subject.id.role == correlate::Role::client ? "to" : "from", to_string(subject.id.flow.peer),

@@ -13,12 +13,13 @@
 
 namespace rpcscope::serve {
 
-/// The call that a capture is about.
+/// The call that a capture is about. For a stall that began between windows, only the thread is known.
 struct Subject {
     correlate::CallRef id;
     Time start{};
     Duration took{};  ///< So far, if it is stuck.
     CaptureKind kind = CaptureKind::slow;
+    std::uint32_t tid = 0;  ///< In place of `id`.
 };
 
 struct Capture {

@@ -19,6 +19,7 @@ FlightRecorder::FlightRecorder(const CaptureSettings& settings, std::string_view
 
 void FlightRecorder::on_event(const Event& event, const correlate::Correlator& correlator) {
     if (const auto* started = std::get_if<TraceStarted>(&event)) start_ = *started;
+    if (std::holds_alternative<WindowChanged>(event)) has_skipped_window_ = true;
     now_ = std::max(now_, time_of(event));
     const auto* message = std::get_if<RpcMessage>(&event);
     if (message == nullptr || message->anchored || !correlator.is_confirmed(*message))
@@ -46,9 +47,30 @@ void FlightRecorder::on_call(const correlate::Call& call) {
 }
 
 void FlightRecorder::begin(const correlate::Call& call, CaptureKind kind) {
-    pending_ = {{call.id, call.start, call.total(), kind},
-                now_ + lead_out,
-                history_.bytes_appended() + History::most_bytes / 3};
+    begin({call.id, call.start, call.total(), kind});
+}
+
+void FlightRecorder::begin(const Subject& subject) {
+    pending_ = {subject, now_ + lead_out, history_.bytes_appended() + History::most_bytes / 3};
+}
+
+void FlightRecorder::on_notice(const correlate::Notice& notice) {
+    if (const auto* thread = std::get_if<correlate::BlockedThread>(&notice))
+        consider(*thread, CaptureKind::slow);
+}
+
+void FlightRecorder::consider(const correlate::BlockedThread& thread, CaptureKind kind) {
+    // The watch misses up to one of its intervals at each end of a wait.
+    const Duration over =
+        settings_.over - std::min(settings_.over / 4, Duration(std::chrono::milliseconds(250)));
+    const correlate::Wait& wait = thread.wait;
+    if (!has_skipped_window_ || thread.call || !thread.is_working || wait.duration < over) return;
+    if (pending_ && pending_->subject.tid == thread.thread.tid && pending_->subject.start == wait.start) {
+        pending_->subject.took = wait.duration;
+        pending_->subject.kind = kind;
+    } else if (!pending_ && now_ >= next_allowed_ && wait.start + over > covered_until_) {
+        begin({.start = wait.start, .took = wait.duration, .kind = kind, .tid = thread.thread.tid});
+    }
 }
 
 const correlate::Call* FlightRecorder::newly_stuck(const correlate::Snapshot& snapshot) const {
@@ -61,7 +83,7 @@ const correlate::Call* FlightRecorder::newly_stuck(const correlate::Snapshot& sn
 // A call that has ended can be held back until its holder or parent is known, and is not stuck meanwhile.
 Time FlightRecorder::due_time(const correlate::Snapshot& snapshot) {
     Subject& subject = pending_->subject;
-    if (subject.kind != CaptureKind::stuck) return pending_->due;
+    if (subject.kind != CaptureKind::stuck || subject.tid != 0) return pending_->due;
     const auto open = std::ranges::find(snapshot.open_calls, subject.id.serial,
                                         [](const correlate::Call& call) { return call.id.serial; });
     if (open == snapshot.open_calls.end()) return pending_->due + longest_held_back;
@@ -74,6 +96,8 @@ void FlightRecorder::review(const correlate::Correlator& correlator, const corre
     if (!pending_ && now_ >= next_allowed_) {
         if (const correlate::Call* stuck = newly_stuck(snapshot)) begin(*stuck, CaptureKind::stuck);
     }
+    for (const correlate::BlockedThread& thread : snapshot.facts.blocked_threads)
+        consider(thread, CaptureKind::stuck);
     const bool is_due = pending_ && (is_stopping_ || now_ >= due_time(snapshot) ||
                                      history_.bytes_appended() >= pending_->due_bytes);
     if (is_due || history_.is_cut_due(snapshot.now)) history_.cut(snapshot.now, correlator.checkpoint());
@@ -102,7 +126,7 @@ void FlightRecorder::save(const correlate::Snapshot& snapshot, Duration wall_off
         next_allowed_ = now_ + settings_.interval;
         covered_until_ = snapshot.now;
     }
-    if (subject.kind != CaptureKind::stuck) return;
+    if (subject.kind != CaptureKind::stuck || subject.tid != 0) return;
     if (awaited_.size() == most_awaited) awaited_.erase(awaited_.begin());
     awaited_.push_back(subject.id.serial);
 }

@@ -21,6 +21,7 @@ class FlightRecorder {
     /// An event must come here before it goes to the correlator, whose checkpoints must be enabled.
     void on_event(const Event& event, const correlate::Correlator& correlator);
     void on_call(const correlate::Call& call);
+    void on_notice(const correlate::Notice& notice);
     /// `snapshot` must be of the latest event. `wall_offset` leads from the events' clock to the wall clock.
     void review(const correlate::Correlator& correlator, const correlate::Snapshot& snapshot,
                 Duration wall_offset);
@@ -37,6 +38,9 @@ class FlightRecorder {
     };
 
     void begin(const correlate::Call& call, CaptureKind kind);
+    void begin(const Subject& subject);
+    /// Only once windows have been skipped, since otherwise its call is the subject.
+    void consider(const correlate::BlockedThread& thread, CaptureKind kind);
     Time due_time(const correlate::Snapshot& snapshot);
     void save(const correlate::Snapshot& snapshot, Duration wall_offset);
     [[nodiscard]] const correlate::Call* newly_stuck(const correlate::Snapshot& snapshot) const;
@@ -52,6 +56,7 @@ class FlightRecorder {
     Time skipped_until_ = Time::min();
     std::vector<std::uint64_t> awaited_;  ///< The serials of the subjects of `stuck` captures.
     bool is_stopping_ = false;
+    bool has_skipped_window_ = false;
     std::uint64_t rate_limited_ = 0;
     std::uint64_t disk_busy_ = 0;
     CaptureWriter writer_;

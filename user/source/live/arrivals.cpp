@@ -26,6 +26,11 @@ std::uint64_t key_of_queue(const DatagramArrivals::Queue& queue) {
     return stable_hash(key_of_port(queue), queue.peer);
 }
 
+std::uint64_t key_of_sender(const DatagramArrivals::Queue& queue, std::optional<std::uint64_t> content,
+                            std::uint32_t bytes) {
+    return stable_hash(key_of_port(queue), content.value_or(bytes));
+}
+
 // Each queue is bounded, but a client chooses how many there are. Calls whose arrivals are forgotten here
 // count under calls_without_arrival.
 template <typename Queues>
@@ -75,14 +80,13 @@ const StreamArrivals::Segment* StreamArrivals::find_segment(std::uint64_t connec
     return &segment;
 }
 
-std::optional<Time> StreamArrivals::arrival_of_last(std::uint64_t connection, std::uint64_t bytes) const {
+std::optional<Time> StreamArrivals::arrival_from(std::uint64_t connection, std::uint32_t sequence) const {
     const auto* segments = connections_.find(connection);
-    if (segments == nullptr || segments->empty() || bytes == 0) return std::nullopt;
-    const std::uint32_t first = segments->back().end_sequence - static_cast<std::uint32_t>(bytes);
-    return std::partition_point(
-               segments->begin(), segments->end() - 1,
-               [&](const Segment& segment) { return !comes_before(first, segment.end_sequence); })
-        ->time;
+    if (segments == nullptr) return std::nullopt;
+    const auto found = std::partition_point(segments->begin(), segments->end(), [&](const Segment& segment) {
+        return !comes_before(sequence, segment.end_sequence);
+    });
+    return found != segments->end() ? std::optional(found->time) : std::nullopt;
 }
 
 void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
@@ -90,6 +94,27 @@ void DatagramArrivals::add(const Queue& queue, const Datagram& datagram) {
     auto& datagrams = queues_.touch(key_of_queue(queue));
     if (datagrams.size() >= most_datagrams) datagrams.pop_front();
     datagrams.push_back(datagram);
+    if (!remembers_senders_) return;
+    constexpr std::size_t most_alike = 64;
+    auto& senders = senders_.touch(key_of_sender(queue, datagram.prefix_hash, datagram.bytes));
+    if (senders.size() == most_alike) senders.erase(senders.begin());
+    senders.push_back(queue.peer);
+}
+
+std::optional<Endpoint> DatagramArrivals::take_sender(const Queue& port, const Datagram& read,
+                                                      bool socket_is_empty) {
+    for (const std::optional<std::uint64_t>& content : {read.prefix_hash, std::optional<std::uint64_t>()}) {
+        const std::uint64_t key = key_of_sender(port, content, read.bytes);
+        auto* senders = senders_.find(key);
+        if (senders == nullptr) continue;
+        // With none left in the socket, the earlier ones never got that far.
+        const Endpoint sender = socket_is_empty ? senders->back() : senders->front();
+        const bool is_certain = content || std::ranges::count(*senders, sender) == std::ssize(*senders);
+        senders->erase(senders->begin());
+        if (senders->empty() || socket_is_empty) senders_.erase(key);
+        return is_certain ? std::optional(sender) : std::nullopt;
+    }
+    return std::nullopt;
 }
 
 std::optional<DatagramArrivals::Datagram> DatagramArrivals::take(const Queue& queue, const Datagram& read,

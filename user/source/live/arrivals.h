@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -31,8 +33,8 @@ class StreamArrivals {
         const Segment* segment = find_segment(connection, sequence);
         return segment != nullptr ? std::optional(segment->time) : std::nullopt;
     }
-    /// When the first of the connection's latest `bytes` came, or as far back as is known.
-    [[nodiscard]] std::optional<Time> arrival_of_last(std::uint64_t connection, std::uint64_t bytes) const;
+    /// When that byte came, or else the earliest after it that was seen. It drops nothing.
+    [[nodiscard]] std::optional<Time> arrival_from(std::uint64_t connection, std::uint32_t sequence) const;
     void forget(std::uint64_t connection) { connections_.erase(connection); }
     /// Some segments were not seen, so the extent of one that filled a hole is no longer certain.
     void note_loss(Time time) { last_loss_ = time; }
@@ -64,7 +66,15 @@ class DatagramArrivals {
     /// The arrival of a datagram that has just been read. `socket_is_empty` says that no other is waiting.
     std::optional<Datagram> take(const Queue& queue, const Datagram& read, bool socket_is_empty);
 
+    /// For the hooks on sockets, which are not told who sent a datagram.
+    void remember_senders() { remembers_senders_ = true; }
+    /// Who sent the one that has just been read. Empty if no arrival says so for certain.
+    std::optional<Endpoint> take_sender(const Queue& port, const Datagram& read, bool socket_is_empty);
+
   private:
+    bool remembers_senders_ = false;
+    /// By port, and by content or else size; oldest first.
+    BoundedCache<std::uint64_t, absl::InlinedVector<Endpoint, 1>> senders_{56 * 1024};
     BoundedCache<std::uint64_t, std::deque<Datagram>> queues_{7 * 1024};
     std::size_t added_ = 0;
     /// For each port, when its socket was last seen empty. What came before and was not read was dropped.

@@ -1,20 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 
 #include "events/event.h"
+#include "source/live/probe_trial.h"
 #include "source/live/targets.h"
 #include "symbols/symbolizer.h"
 
 namespace rpcscope::source {
 
 struct LiveSettings {
-    Duration min_wait{};
-    std::size_t buffer_bytes = 0;  ///< A power of two.
-    std::uint32_t max_connections = 0;
-    bool profile = false;
+    ProbeSettings probes;
     symbols::SymbolSettings symbols;
+    /// The share of the targets' processors that tracing may cost.
+    std::optional<double> budget;
+    /// Under a budget: when the latest stall began that the events so far show to be going on.
+    std::function<std::optional<Time>()> latest_stall;
 };
 
 /// Events from running processes, decoded and in order.
@@ -27,7 +31,8 @@ class LiveSource {
     static std::unique_ptr<LiveSource> attach(const LiveSettings& settings, EventSink& sink);
     virtual ~LiveSource() = default;
 
-    virtual void add_targets(const Targets& targets) = 0;
+    /// Starts the source's threads, which take the caller's priority, and traces the first targets.
+    virtual void start(const Targets& targets) = 0;
     /// Traces a child of this process that has yet to run its program, and the children that it will have.
     virtual void add_command(std::uint32_t pid) = 0;
     [[nodiscard]] virtual std::vector<std::uint32_t> traced_processes() const = 0;

@@ -24,7 +24,8 @@ std::vector<Tracepoint> find_tracepoints() {
 }
 
 ProbeTrial try_probes(const ProbeSettings& settings) {
-    return {Probes(settings, [](auto) { return true; }).reads_directly()};
+    const Probes probes(settings);
+    return {probes.reads_directly(), probes.hooks()};
 }
 
 }  // namespace rpcscope::source

@@ -1,18 +1,25 @@
 #include "source/live/probes.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
 #include <cerrno>
 #include <cstdarg>
 #include <cstring>
+#include <map>
 
 #include "base/failure.h"
 #include "direct_probes.skel.h"
 #include "events/tasks.h"
 #include "probes.skel.h"
+#include "source/live/clock.h"
 #include "source/live/perf_event.h"
 #include "source/live/prerequisites.h"
 #include "source/live/procfs.h"
@@ -36,12 +43,17 @@ int keep_warning(libbpf_print_level level, const char* format, va_list arguments
     return 0;
 }
 
-[[noreturn]] void fail(const std::string& action, int error) {
-    // A verifier's log ends with its reason.
+// A verifier's log ends with its reason.
+std::string latest_warnings() {
     constexpr std::size_t most_shown = 2000;
     const std::string& warnings = libbpf_warnings();
     std::string details = warnings.substr(warnings.size() - std::min(warnings.size(), most_shown));
     if (details.ends_with('\n')) details.pop_back();
+    return details;
+}
+
+[[noreturn]] void fail(const std::string& action, int error) {
+    const std::string details = latest_warnings();
     const std::string cause = fmt::format("cannot {}: {}", action, std::strerror(error));
     if (error == EPERM) {
         throw Failure(cause,
@@ -83,14 +95,25 @@ probes_bpf* open_build(bool direct_reads) {
 
 using Variables = probes_bpf::probes_bpf__bss;
 using DirectVariables = direct_probes_bpf::direct_probes_bpf__bss;
-static_assert(offsetof(Variables, counters) == offsetof(DirectVariables, counters) &&
-              offsetof(Variables, pid_sieve) == offsetof(DirectVariables, pid_sieve) &&
-              offsetof(Variables, saved_registers_offset) ==
-                  offsetof(DirectVariables, saved_registers_offset));
+static_assert(offsetof(Variables, shared) == offsetof(DirectVariables, shared));
 
-int handle_record(void* context, void* data, std::size_t size) {
-    const auto& handler = *static_cast<Probes::RecordHandler*>(context);
-    return handler({static_cast<const std::uint8_t*>(data), size}) ? 0 : -ECANCELED;
+constexpr std::size_t journals_bytes = sizeof(journal) * MOST_JOURNALS;
+
+// Before splice_to_socket, in Linux 6.5, sendfile and splice passed the tracepoints by.
+bool has_socket_tracepoints() {
+    const std::unique_ptr<btf, void (*)(btf*)> types(btf__parse(kernel_btf_path, nullptr), btf__free);
+    return types && btf__find_by_name_kind(types.get(), "btf_trace_sock_recv_length", BTF_KIND_TYPEDEF) > 0 &&
+           btf__find_by_name_kind(types.get(), "splice_to_socket", BTF_KIND_FUNC) > 0;
+}
+
+std::uint32_t processors_per_ring(const ProbeSettings& settings) {
+    return std::max<std::uint32_t>(settings.processors_per_ring,
+                                   (libbpf_num_possible_cpus() - 1) / MOST_RINGS + 1);
+}
+
+bpf_link* attached(bpf_link* link) {
+    if (link == nullptr) fail("attach the BPF programs", errno);
+    return link;
 }
 
 }  // namespace
@@ -99,8 +122,8 @@ void Probes::Closer::operator()(probes_bpf* skeleton) const {
     probes_bpf__destroy(skeleton);
 }
 
-void Probes::Closer::operator()(ring_buffer* ring) const {
-    ring_buffer__free(ring);
+void Probes::Closer::operator()(journal* journals) const {
+    munmap(journals, journals_bytes);
 }
 
 void Probes::Closer::operator()(bpf_link* link) const {
@@ -117,8 +140,15 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
     skeleton_->rodata->settings.tracer_pid = getpid();
     skeleton_->rodata->settings.min_wait_ns = settings.min_wait.count();
     skeleton_->rodata->settings.profiles = settings.profile ? 1 : 0;
-    bpf_map__set_max_entries(skeleton_->maps.ring,
-                             std::max<std::size_t>(settings.buffer_bytes, getpagesize()));
+    skeleton_->rodata->settings.processors_per_ring = processors_per_ring(settings);
+    skeleton_->rodata->settings.meters = settings.meters ? 1 : 0;
+    const bool on_sockets = hooks_ == Hooks::sockets;
+    skeleton_->rodata->settings.hooks_sockets = on_sockets ? 1 : 0;
+    const auto& programs = skeleton_->progs;
+    for (bpf_program* program : {programs.on_transfer, programs.on_queued})
+        bpf_program__set_autoload(program, on_sockets);
+    for (bpf_program* program : {programs.on_enter, programs.on_exit_call})
+        bpf_program__set_autoload(program, !on_sockets);
     // An LRU map evicts early, because each processor holds back free entries of its own.
     constexpr std::uint32_t held_per_processor = 128;
     bpf_map__set_max_entries(skeleton_->maps.connections,
@@ -127,22 +157,83 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
     return -probes_bpf__load(skeleton_.get());
 }
 
-Probes::Probes(const ProbeSettings& settings, RecordHandler handler) : handler_(std::move(handler)) {
+void Probes::make_rings(const ProbeSettings& settings) {
+    const std::uint32_t count = (libbpf_num_possible_cpus() - 1) / processors_per_ring(settings) + 1;
+    const std::size_t bytes =
+        std::max<std::size_t>(std::bit_floor(settings.buffer_bytes / count), getpagesize());
+    for (std::uint32_t group = 0; group < count; ++group) {
+        const int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, bytes, nullptr);
+        if (ring < 0) fail("make a ring buffer", errno);
+        rings_.emplace_back(ring);
+        if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.rings), &group, &ring, BPF_ANY) != 0)
+            fail("hand a ring buffer to the probes", errno);
+    }
+}
+
+void Probes::map_journals() {
+    void* memory =
+        mmap(nullptr, journals_bytes, PROT_READ, MAP_SHARED, bpf_map__fd(skeleton_->maps.journals), 0);
+    if (memory == MAP_FAILED) fail("map the threads' journals", errno);
+    journals_.reset(static_cast<journal*>(memory));
+    for (std::uint32_t slot = MOST_JOURNALS; slot-- > 0;)
+        bpf_map_update_elem(bpf_map__fd(skeleton_->maps.free_journals), nullptr, &slot, BPF_ANY);
+}
+
+void Probes::attach_lasting_probes() {
+    const auto& programs = skeleton_->progs;
+    for (const bpf_program* program :
+         {programs.on_retransmit, programs.on_state, programs.on_destroy, programs.on_rename,
+          programs.on_fork, programs.on_exec, programs.on_task_exit})
+        lasting_links_.emplace_back(attached(bpf_program__attach(program)));
+}
+
+void Probes::attach_busy_probes() {
+    const auto& programs = skeleton_->progs;
+    for (const bpf_program* program :
+         {programs.on_segment, programs.on_packet, programs.on_waking, programs.on_switch, programs.on_queued,
+          programs.on_exit_call, programs.on_enter}) {
+        if (bpf_program__autoload(program)) busy_links_.emplace_back(attached(bpf_program__attach(program)));
+    }
+    for (const char* tracepoint : {"sock_recv_length", "sock_send_length"}) {
+        if (hooks_ == Hooks::sockets)
+            busy_links_.emplace_back(
+                attached(bpf_program__attach_raw_tracepoint(programs.on_transfer, tracepoint)));
+    }
+    // Last, since a thread's state goes stale again for as long as any of them is missing.
+    __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
+}
+
+// Any send of ours shows either set of hooks where a task's registers are saved.
+void Probes::check_that_they_run() const {
+    std::array<int, 2> pair{};
+    if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
+        fail("make a pair of sockets", errno);
+    const OpenFile sender(pair[0]);
+    const OpenFile receiver(pair[1]);
+    write_all(sender.descriptor(), "?");
+    if (skeleton_->bss->shared.saved_registers_offset != 0) return;
+    throw Failure("the probes do not see this process's system calls",
+                  "check that /proc belongs to the pid namespace that rpcscope runs in");
+}
+
+Probes::Probes(const ProbeSettings& settings) {
     check_prerequisites();
     libbpf_set_print(keep_warning);
+    if (settings.hooks != Hooks::system_calls && has_socket_tracepoints()) hooks_ = Hooks::sockets;
     // Asking the kernel is the only sure test, since distributions backport features.
     reads_directly_ = load(settings, true) == 0;
-    if (const int error = reads_directly_ ? 0 : load(settings, false)) fail("load the BPF programs", error);
-    ring_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.ring), handle_record, &handler_, nullptr));
-    if (!ring_) fail("map the ring buffer", errno);
-    if (const int error = probes_bpf__attach(skeleton_.get())) fail("attach the BPF programs", -error);
-
-    // Any system call of ours shows the probes where a task's registers are saved.
-    getppid();
-    if (skeleton_->bss->saved_registers_offset == 0) {
-        throw Failure("the probes do not see this process's system calls",
-                      "check that /proc belongs to the pid namespace that rpcscope runs in");
+    if (!reads_directly_) hooks_ = Hooks::system_calls;
+    if (settings.hooks.value_or(hooks_) != hooks_) {
+        throw Failure("this kernel cannot run the hooks on sockets" +
+                          (libbpf_warnings().empty() ? "" : "\n" + latest_warnings()),
+                      "they need Linux 6.5 or later; leave --hooks out, or unset RPCSCOPE_HOOKS");
     }
+    if (const int error = reads_directly_ ? 0 : load(settings, false)) fail("load the BPF programs", error);
+    make_rings(settings);
+    map_journals();
+    attach_lasting_probes();
+    attach_busy_probes();
+    check_that_they_run();
     // Without the timer, a trace lacks only the function of a thread that keeps running.
     if (const int error = start_sampling(); error != 0 && settings.profile) {
         throw Failure(fmt::format("cannot start the timer for --profile: {}", std::strerror(error)),
@@ -175,8 +266,8 @@ int Probes::start_sampling() {
         if (event < 0 && errno == ENODEV) continue;  // It is offline.
         if (event < 0) return errno;
         // The link takes over the descriptor.
-        samplers_.emplace_back(bpf_program__attach_perf_event(skeleton_->progs.on_sample, event));
-        if (!samplers_.back()) return errno;
+        lasting_links_.emplace_back(bpf_program__attach_perf_event(skeleton_->progs.on_sample, event));
+        if (!lasting_links_.back()) return errno;
     }
     return 0;
 }
@@ -193,7 +284,7 @@ void Probes::follow_name(const std::string& name) {
 }
 
 void Probes::add_target(std::uint32_t pid, const target& kind) {
-    skeleton_->bss->pid_sieve[pid % PID_SIEVE_SIZE] = 1;
+    skeleton_->bss->shared.pid_sieve[pid % PID_SIEVE_SIZE] = 1;
     if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.targets), &pid, &kind, BPF_ANY) != 0) {
         throw Failure(fmt::format("cannot trace process {}: {}", pid, std::strerror(errno)),
                       fmt::format("one trace covers at most {} processes",
@@ -203,11 +294,14 @@ void Probes::add_target(std::uint32_t pid, const target& kind) {
 
 void Probes::remove_target(std::uint32_t pid) {
     bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.targets), &pid);
-    std::vector<std::uint32_t> adopted;
+    std::map<std::uint32_t, std::uint32_t> journals;
     walk<std::uint32_t, thread>(skeleton_->maps.threads, [&](std::uint32_t key, const thread& state) {
-        if (state.pid == pid) adopted.push_back(key);
+        if (state.pid == pid) journals[key] = state.journal;
     });
-    for (const std::uint32_t key : adopted) bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.threads), &key);
+    for (const auto& [key, slot] : journals) {
+        if (bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.threads), &key) == 0 && slot < MOST_JOURNALS)
+            bpf_map_update_elem(bpf_map__fd(skeleton_->maps.free_journals), nullptr, &slot, BPF_ANY);
+    }
 }
 
 void Probes::watch_port(const WatchedPort& port) {
@@ -219,19 +313,57 @@ void Probes::unwatch_port(const port_key& key) {
     bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.ports), &key);
 }
 
-bool Probes::drain() {
-    return ring_buffer__consume(ring_.get()) >= 0;
+bool Probes::describe_place(const place_key& key, const place_value* place) {
+    const int places = bpf_map__fd(skeleton_->maps.places);
+    return (place != nullptr ? bpf_map_update_elem(places, &key, place, BPF_ANY)
+                             : bpf_map_delete_elem(places, &key)) == 0;
+}
+
+std::optional<Time> Probes::window_closed_at() const {
+    return probe_time_if_known(__atomic_load_n(&skeleton_->bss->shared.window_closed_at, __ATOMIC_ACQUIRE));
+}
+
+void Probes::close_window(Time time) {
+    __u64 open = 0;
+    __atomic_compare_exchange_n(&skeleton_->bss->shared.window_closed_at, &open, probe_nanoseconds(time),
+                                false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+void Probes::open_window() {
+    __atomic_store_n(&skeleton_->bss->shared.window_closed_at, 0, __ATOMIC_SEQ_CST);
+}
+
+const journal* Probes::journal_in(std::uint32_t slot) const {
+    const bool is_used =
+        __atomic_load_n(&skeleton_->bss->shared.is_journal_used[slot], __ATOMIC_RELAXED) != 0;
+    return is_used ? journals_.get() + slot : nullptr;
+}
+
+meter Probes::read_meter() const {
+    const std::uint32_t zero = 0;
+    std::vector<meter> each(libbpf_num_possible_cpus());
+    bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.meters), &zero, each.data());
+    meter all{};
+    for (const meter& one : each) {
+        all.untraced_calls += one.untraced_calls;
+        all.traced_calls += one.traced_calls;
+        all.runs += one.runs;
+        all.timed_ns += one.timed_ns;
+    }
+    return all;
 }
 
 std::uint64_t Probes::counter(probe_counter which) const {
-    return __atomic_load_n(&skeleton_->bss->counters[which], __ATOMIC_RELAXED);
+    return __atomic_load_n(&skeleton_->bss->shared.counters[which], __ATOMIC_RELAXED);
 }
 
 std::uint64_t Probes::skipped_runs() const {
     // Only this one can lose a message. A skipped scheduler probe shows as a missed switch.
     bpf_prog_info info{};
     std::uint32_t size = sizeof info;
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(skeleton_->progs.on_exit_call), &info, &size) != 0) return 0;
+    const auto& programs = skeleton_->progs;
+    const bpf_program* program = hooks_ == Hooks::sockets ? programs.on_transfer : programs.on_exit_call;
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) != 0) return 0;
     return info.recursion_misses;
 }
 
@@ -265,6 +397,35 @@ std::vector<socket_summary> Probes::sockets() const {
     walk<std::uint64_t, connection>(skeleton_->maps.connections,
                                     [&](auto, const auto& value) { sockets.push_back(value.summary); });
     return sockets;
+}
+
+std::optional<connection> Probes::find_connection(std::uint64_t kernel_socket) const {
+    connection found{};
+    if (bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.connections), &kernel_socket, &found) != 0)
+        return std::nullopt;
+    return found;
+}
+
+std::vector<segment_record> Probes::find_neglected_input() {
+    constexpr int most_at_once = 512;
+    std::vector<segment_record> found;
+    std::optional<std::uint64_t>& last = last_watched_connection_;
+    for (int turn = 0; turn < most_at_once; ++turn) {
+        std::uint64_t key = 0;
+        const bool has_next = bpf_map_get_next_key(bpf_map__fd(skeleton_->maps.connections),
+                                                   last ? &*last : nullptr, &key) == 0;
+        last = has_next ? std::optional(key) : std::nullopt;
+        if (!has_next) break;
+        bpf_test_run_opts run{.sz = sizeof run, .ctx_in = &key, .ctx_size_in = sizeof key};
+        if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.is_neglected), &run) != 0 ||
+            run.retval == 0)
+            continue;
+        if (const std::optional<connection> state = find_connection(key)) {
+            const kept_segment& input = state->watched_input;
+            found.push_back({{.time = input.time}, key, input.first_sequence, input.end_sequence});
+        }
+    }
+    return found;
 }
 
 }  // namespace rpcscope::source

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/open_file.h"
 #include "base/time.h"
 #include "bpf/records.h"
 #include "events/address.h"
@@ -14,7 +14,6 @@
 
 struct bpf_link;
 struct probes_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
-struct ring_buffer;
 
 namespace rpcscope::source {
 
@@ -24,17 +23,16 @@ struct WatchedPort {
 };
 
 /// The BPF programs and their maps. Nothing is pinned, so all of it goes when the process does.
+/// Any thread may use it, but only one may attach, detach and look for neglected input.
 class Probes {
   public:
-    /// Returns false to end a drain early.
-    using RecordHandler = std::function<bool(std::span<const std::uint8_t>)>;
-
     /// Loads and attaches them, with no target yet. Throws Failure with the cause.
-    Probes(const ProbeSettings& settings, RecordHandler handler);
+    explicit Probes(const ProbeSettings& settings);
     ~Probes();
     Probes(const Probes&) = delete;
     Probes& operator=(const Probes&) = delete;
 
+    /// Those that every kernel must have.
     [[nodiscard]] static std::vector<std::string> tracepoints();
 
     void add_target(std::uint32_t pid, const target& kind);
@@ -43,13 +41,28 @@ class Probes {
     void remove_target(std::uint32_t pid);
     void watch_port(const WatchedPort& port);
     void unwatch_port(const port_key& key);
+    /// A null `place` removes it. False if the map is full.
+    bool describe_place(const place_key& key, const place_value* place);
 
-    /// Hands the records in the ring buffer to the handler. False if the handler stopped it.
-    bool drain();
+    /// The probes that run for each call. The others follow the lives of tasks and sockets, and stay.
+    void attach_busy_probes();
+    void detach_busy_probes() { busy_links_.clear(); }
+
+    /// Since when nothing is recorded.
+    [[nodiscard]] std::optional<Time> window_closed_at() const;
+    void close_window(Time time);
+    void open_window();
+
+    [[nodiscard]] const std::vector<OpenFile>& rings() const { return rings_; }
+    /// Null for a slot that no thread has had. The probes change it meanwhile.
+    [[nodiscard]] const journal* journal_in(std::uint32_t slot) const;
 
     /// True if the kernel took the faster of the two builds (see bpf/kernel.h).
     [[nodiscard]] bool reads_directly() const { return reads_directly_; }
+    [[nodiscard]] Hooks hooks() const { return hooks_; }
     [[nodiscard]] std::uint64_t counter(probe_counter which) const;
+    /// Added up over the processors.
+    [[nodiscard]] meter read_meter() const;
     /// How often the kernel did not run a probe because it was already running on that processor.
     [[nodiscard]] std::uint64_t skipped_runs() const;
     [[nodiscard]] bool has_target(std::uint32_t pid) const;
@@ -57,24 +70,36 @@ class Probes {
     [[nodiscard]] std::vector<port_key> watched_ports() const;
     [[nodiscard]] std::vector<thread> threads() const;
     [[nodiscard]] std::vector<socket_summary> sockets() const;
+    [[nodiscard]] std::optional<connection> find_connection(std::uint64_t kernel_socket) const;
+    /// Looks at the next few hundred connections, also while the busy probes are detached. Gives the input
+    /// that has not been touched since an earlier look, with that look's time.
+    std::vector<segment_record> find_neglected_input();
 
   private:
     struct Closer {
         void operator()(probes_bpf* skeleton) const;
-        void operator()(ring_buffer* ring) const;
         void operator()(bpf_link* link) const;
+        void operator()(journal* journals) const;
     };
+    using Link = std::unique_ptr<bpf_link, Closer>;
 
     /// Returns an errno value.
     int load(const ProbeSettings& settings, bool direct_reads);
+    void make_rings(const ProbeSettings& settings);
+    void map_journals();
+    void attach_lasting_probes();
+    void check_that_they_run() const;
     /// Returns an errno value.
     int start_sampling();
 
-    RecordHandler handler_;
     bool reads_directly_ = false;
+    Hooks hooks_ = Hooks::system_calls;
     std::unique_ptr<probes_bpf, Closer> skeleton_;
-    std::unique_ptr<ring_buffer, Closer> ring_;
-    std::vector<std::unique_ptr<bpf_link, Closer>> samplers_;
+    std::vector<OpenFile> rings_;
+    std::unique_ptr<journal, Closer> journals_;
+    std::vector<Link> lasting_links_;
+    std::vector<Link> busy_links_;
+    std::optional<std::uint64_t> last_watched_connection_;
 };
 
 }  // namespace rpcscope::source

@@ -136,6 +136,19 @@ std::uint64_t listen_overflows(std::uint32_t pid) {
     return 0;
 }
 
+// "  eth0: BYTES PACKETS ...", after two lines of headings.
+std::uint64_t packets_received(std::uint32_t pid) {
+    const std::string table = read_file(process_directory(pid) + "/net/dev");
+    std::uint64_t packets = 0;
+    for (std::size_t colon = table.find(':'); colon != std::string::npos;
+         colon = table.find(':', colon + 1)) {
+        char* after_bytes = nullptr;
+        std::ignore = std::strtoull(&table[colon + 1], &after_bytes, 10);
+        packets += std::strtoull(after_bytes, nullptr, 10);
+    }
+    return packets;
+}
+
 std::uint64_t keyed_number(const std::string& text, const std::string& key) {
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) {

@@ -34,6 +34,8 @@ std::optional<std::uint32_t> read_descriptor_links(std::uint32_t pid, std::uint3
 std::optional<std::uint64_t> socket_in_link(std::string_view link);
 /// How many connections found an accept queue full, in the network namespace of this process.
 std::uint64_t listen_overflows(std::uint32_t pid);
+/// How many packets the devices of that namespace have received.
+std::uint64_t packets_received(std::uint32_t pid);
 /// The number that follows `key` and white space at the start of a line; 0 if there is none.
 std::uint64_t keyed_number(const std::string& text, const std::string& key);
 /// The threads of the kernel's own NFS server; 0 if it is not running.

@@ -63,6 +63,7 @@ std::optional<CpuThrottled> read_quota(const std::string& folder, bool is_versio
 std::vector<CpuThrottled> QuotaWatch::look(std::span<const Member> members, Time now) {
     std::vector<CpuThrottled> events;
     std::map<std::string, Duration> totals;
+    processors_ = std::numeric_limits<double>::infinity();
     for (const Member& member : members) {
         const std::optional<Group> group = cpu_group_of(member.groups, mounts_);
         if (!group) continue;
@@ -75,6 +76,8 @@ std::vector<CpuThrottled> QuotaWatch::look(std::span<const Member> members, Time
             if (totals.contains(folder)) break;
             if (std::optional<CpuThrottled> event = read_quota(folder, group->mount->type == "cgroup")) {
                 totals[folder] = event->throttled;
+                processors_ =
+                    std::min(processors_, std::chrono::duration<double>(event->quota) / event->period);
                 // A group that is new since the previous look may have a long past.
                 const auto before = throttled_.find(folder);
                 if (before != throttled_.end() && event->throttled > before->second) {

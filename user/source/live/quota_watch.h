@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <span>
 #include <string>
@@ -23,10 +24,13 @@ class QuotaWatch {
 
     /// An event for each group that has been throttled since the previous look.
     std::vector<CpuThrottled> look(std::span<const Member> members, Time now);
+    /// The tightest quota at that look, in processors; infinite if there was none.
+    [[nodiscard]] double processors() const { return processors_; }
 
   private:
     MountTable mounts_;
     std::map<std::string, Duration> throttled_;  ///< By folder.
+    double processors_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace rpcscope::source

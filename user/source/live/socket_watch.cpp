@@ -29,17 +29,17 @@ void add_port(const OwnedSocket& socket, std::vector<WatchedPort>& ports) {
 
 }  // namespace
 
-void SocketWatch::look(std::span<const std::uint32_t> pids, Time now, Occasion occasion) {
+std::vector<Event> SocketWatch::look(std::span<const std::uint32_t> pids, Time now, Occasion occasion) {
     SocketSnapshot snapshot{.time = now};
     std::vector<WatchedPort> ports;
     absl::flat_hash_map<SocketId, DropCounts> drops;
     std::uint64_t new_drops = 0;
-    std::vector<OwnedSocket> sockets = list_sockets(pids);
-    look_at_accept_queues(sockets, now);
+    std::vector<OwnedSocket> sockets = table_.list(pids, now);
+    std::vector<Event> events;
+    look_at_accept_queues(sockets, now, events);
     for (OwnedSocket& socket : sockets) {
         add_port(socket, ports);
         SocketState& state = socket.state;
-        traffic_.complete(state);
         if (state.drops > 0) {
             const std::uint64_t earlier = occasion == Occasion::new_target ? state.drops : 0;
             DropCounts counts =
@@ -53,13 +53,15 @@ void SocketWatch::look(std::span<const std::uint32_t> pids, Time now, Occasion o
     }
     drops_ = std::move(drops);
     update_ports(ports);
-    if (new_drops > 0) events_.add(DatagramsDropped{now, new_drops});
-    events_.add(std::move(snapshot));
+    if (new_drops > 0) events.emplace_back(DatagramsDropped{now, new_drops});
+    events.emplace_back(std::move(snapshot));
+    return events;
 }
 
 // The kernel counts overflows for a whole namespace. They are a target's if its queue was in use before and
 // after.
-void SocketWatch::look_at_accept_queues(const std::vector<OwnedSocket>& sockets, Time now) {
+void SocketWatch::look_at_accept_queues(const std::vector<OwnedSocket>& sockets, Time now,
+                                        std::vector<Event>& events) {
     std::map<std::uint32_t, const SocketState*> longest;
     for (const OwnedSocket& socket : sockets) {
         if (!socket.state.listening || socket.state.unread_bytes == 0) continue;
@@ -71,8 +73,8 @@ void SocketWatch::look_at_accept_queues(const std::vector<OwnedSocket>& sockets,
         const std::uint64_t total = overflows_[network_namespace] = procfs::listen_overflows(socket->pid);
         if (const auto before = earlier.find(network_namespace);
             before != earlier.end() && total > before->second) {
-            events_.add(ConnectionsDropped{now, ConnectionsDropped::Kind::overflowed, socket->pid,
-                                           socket->flow, total - before->second});
+            events.emplace_back(ConnectionsDropped{now, ConnectionsDropped::Kind::overflowed, socket->pid,
+                                                   socket->flow, total - before->second});
         }
     }
 }

@@ -7,25 +7,23 @@
 #include <span>
 #include <vector>
 
+#include "events/event.h"
 #include "source/live/probes.h"
 #include "source/live/socket_table.h"
-#include "source/live/traffic_decoder.h"
-#include "source/reorder_buffer.h"
 
 namespace rpcscope::source {
 
 /// Looks at the targets' sockets now and then: which ports to watch, what is queued, and what was dropped.
 class SocketWatch {
   public:
-    SocketWatch(Probes& probes, const TrafficDecoder& traffic, ReorderBuffer& events)
-        : probes_(probes), traffic_(traffic), events_(events) {}
+    explicit SocketWatch(Probes& probes) : probes_(probes) {}
 
     enum class Occasion : std::uint8_t {
         new_target,  ///< What its sockets have dropped so far is from before the trace.
         routine,
     };
 
-    void look(std::span<const std::uint32_t> pids, Time now, Occasion occasion);
+    std::vector<Event> look(std::span<const std::uint32_t> pids, Time now, Occasion occasion);
 
   private:
     struct DropCounts {
@@ -34,11 +32,10 @@ class SocketWatch {
     };
 
     void update_ports(const std::vector<WatchedPort>& wanted);
-    void look_at_accept_queues(const std::vector<OwnedSocket>& sockets, Time now);
+    void look_at_accept_queues(const std::vector<OwnedSocket>& sockets, Time now, std::vector<Event>& events);
 
     Probes& probes_;
-    const TrafficDecoder& traffic_;
-    ReorderBuffer& events_;
+    SocketTable table_;
     absl::flat_hash_map<SocketId, DropCounts> drops_;
     /// By network namespace, for those in which a target had connections to accept at the latest look.
     std::map<std::uint32_t, std::uint64_t> overflows_;

@@ -12,6 +12,11 @@ std::uint64_t hash_of(std::uint32_t pid, const symbols::Backtrace& backtrace) {
     return hash_bytes(std::as_bytes(std::span(backtrace.addresses)), pid);
 }
 
+WaitKind kind_by_state(const stack_record& record) {
+    return wait_kind(
+        {record.system_call, record.file_type, record.uninterruptible != 0, record.in_iowait != 0});
+}
+
 }  // namespace
 
 void StackDecoder::add_thread(std::uint32_t pid, std::uint32_t tid, std::uint32_t inner_tid) {
@@ -35,6 +40,10 @@ StackDecoder::Site StackDecoder::name_site(std::uint32_t pid, bool from_whole_co
 }
 
 StackDecoder::Site StackDecoder::site_of(const stack_record& record) {
+    if (record.site != 0) {
+        const auto shared = shared_sites_.find(record.site);
+        return shared != shared_sites_.end() ? shared->second.site : Site{};
+    }
     const std::optional<std::uint64_t> seen_as = tops_.find(record);
     if (seen_as && record.stack_length <= SHORT_STACK_BYTES) {
         const Site* site = sites_.find(*seen_as);
@@ -56,11 +65,44 @@ StackDecoder::Site StackDecoder::site_of(const stack_record& record) {
         top_only.place = known.place;
         return top_only;
     }
+    const bool is_shared = shared_sites_.contains(key) || places_.add(record, backtrace_, key);
+    Site top_only = is_shared ? name_site(pid, false) : Site{};
     symbolizer_.unwind(pid, registers, memory, backtrace_);
     Site whole = name_site(pid, true);
     whole.ambiguous = known.ambiguous || (known.from_whole_copy && known.place != whole.place);
     known = whole;
+    if (!is_shared) return whole;
+
+    top_only.place = whole.place;
+    top_only.ambiguous = true;
+    Site& shared = shared_sites_[key].site;
+    if (whole.ambiguous && !shared.ambiguous) places_.set_idle(key, false);
+    shared = whole.ambiguous ? top_only : whole;
     return whole;
+}
+
+void StackDecoder::forget_process(std::uint32_t pid) {
+    for (const std::uint64_t site : places_.forget_process(pid)) shared_sites_.erase(site);
+}
+
+std::optional<WaitKind> StackDecoder::kind_of(const stack_record& record) const {
+    const auto shared = shared_sites_.find(record.site);
+    if (shared == shared_sites_.end() || record.stopped != 0) return std::nullopt;
+    const WaitKind kind = kind_by_state(record);
+    if (kind != WaitKind::other_futex) return kind;
+    const FutexCaller caller = shared->second.site.caller;
+    if (caller == FutexCaller::unknown) return std::nullopt;
+    return futex_wait_kind(caller, record.futex.operation, record.futex.expected, false);
+}
+
+bool StackDecoder::note_wait_between_calls(const stack_record& record) {
+    constexpr std::uint32_t enough_waits = 32;
+    const auto found = shared_sites_.find(record.site);
+    if (found == shared_sites_.end() || found->second.site.ambiguous) return false;
+    std::uint32_t& waits = found->second.waits_between_calls;
+    if (waits == enough_waits) return true;
+    if (++waits == enough_waits) places_.set_idle(record.site, true);
+    return false;
 }
 
 StackRef StackDecoder::stack_in(const stack_record& record, std::span<const std::uint8_t> memory) {
@@ -74,8 +116,7 @@ ThreadBlocked StackDecoder::blocked(const stack_record& record) {
         .time = probe_time(record.header.time),
         .pid = record.header.pid,
         .tid = record.header.tid,
-        .kind = wait_kind(
-            {record.system_call, record.file_type, record.uninterruptible != 0, record.in_iowait != 0}),
+        .kind = kind_by_state(record),
         .place = site.place,
         .socket = record.socket,
         .system_call = system_call_name(record.system_call),

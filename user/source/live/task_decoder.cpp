@@ -28,6 +28,7 @@ void TaskDecoder::end_process(std::uint32_t pid, Time time) {
     running_.erase(pid);
     if (mappings_) mappings_->apply_until(time, symbolizer_);
     symbolizer_.forget_process(pid);
+    stacks_.forget_process(pid);
     events_.add(ProcessExited{time, pid});
 }
 
@@ -55,8 +56,10 @@ void TaskDecoder::on_stack(const stack_record& record) {
     if (header.kind == RECORD_BLOCKED) return on_blocked(record);
     if (header.kind == RECORD_SAMPLE)
         return events_.add(ThreadSampled{time, header.pid, header.tid, stacks_.whole_stack_of(record)});
+    const bool has_stack =
+        record.site != 0 || (header.size > BRIEF_STACK_RECORD_BYTES && record.stack_length > 0);
     events_.add(FutexWake{time, header.pid, header.tid, record.woken_tid,
-                          record.stack_length > 0 ? stacks_.stack_of(record) : nullptr});
+                          has_stack ? stacks_.stack_of(record) : nullptr});
 }
 
 void TaskDecoder::on_resumed(const resume_record& record) {
@@ -66,18 +69,19 @@ void TaskDecoder::on_resumed(const resume_record& record) {
     ThreadResumed resumed{time,
                           header.pid,
                           header.tid,
-                          record.woken_at != 0 ? std::optional(probe_time(record.woken_at)) : std::nullopt,
+                          probe_time_if_known(record.woken_at),
                           record.waker_tid,
                           record.switch_missed != 0};
-    if (const back_end_stamp& stamp = record.stamp; stamp.read_at != 0) {
+    if (const back_end_stamp& stamp = record.stamp; header.size == sizeof record) {
         resumed.back_end = targets_.label_of(Endpoint{Address::from_ipv6(stamp.address), stamp.port});
         resumed.back_end_read_at = probe_time(stamp.read_at);
     }
     events_.add(std::move(resumed));
 }
 
-void TaskDecoder::note_lost_records(std::uint32_t pid, std::uint32_t tid, Time time) {
-    events_.add(ThreadChanged{time, pid, tid, ThreadChanged::Kind::events_lost});
+void TaskDecoder::on_sleeper(const Sleeper& sleeper) {
+    if (std::optional<ThreadBlocked> blocked = snapshot_sleeper(sleeper, stacks_, targets_))
+        events_.add(std::move(*blocked));
 }
 
 void TaskDecoder::on_task(const task_record& record) {
@@ -96,6 +100,7 @@ void TaskDecoder::on_task(const task_record& record) {
         case RECORD_PROCESS_FORKED:
         case RECORD_PROCESS_EXECUTED:
             running_.insert(pid);
+            stacks_.forget_process(pid);
             if (!mappings_ || !mappings_->is_active()) {
                 symbolizer_.forget_process(pid);
                 symbolizer_.load_process(pid);

@@ -8,6 +8,7 @@
 #include "bpf/records.h"
 #include "source/live/mapping_watch.h"
 #include "source/live/stack_decoder.h"
+#include "source/live/stall_watch.h"
 #include "source/live/wait_targets.h"
 #include "source/reorder_buffer.h"
 
@@ -16,8 +17,11 @@ namespace rpcscope::source {
 /// Turns the probes' records about processes and threads into events.
 class TaskDecoder {
   public:
-    TaskDecoder(const symbols::SymbolSettings& symbols, ReorderBuffer& events)
-        : events_(events), symbolizer_(symbols) {}
+    TaskDecoder(const symbols::SymbolSettings& symbols, SharedPlaces::Describe describe,
+                ReorderBuffer& events)
+        : events_(events), symbolizer_(symbols), stacks_(symbolizer_, std::move(describe)) {}
+
+    StackDecoder& stacks() { return stacks_; }
 
     void add_process(std::uint32_t pid, bool follow_children, Time now);
     /// A lock can change hands while a thread waits for it, so its owner is read again.
@@ -41,14 +45,14 @@ class TaskDecoder {
     void on_stack(const stack_record& record);
     void on_resumed(const resume_record& record);
     void on_task(const task_record& record);
-    void note_lost_records(std::uint32_t pid, std::uint32_t tid, Time time);
+    void on_sleeper(const Sleeper& sleeper);
 
   private:
     void on_blocked(const stack_record& record);
 
     ReorderBuffer& events_;
     symbols::Symbolizer symbolizer_;
-    StackDecoder stacks_{symbolizer_};
+    StackDecoder stacks_;
     WaitTargets targets_;
     /// By thread id: the target of the wait whose own record comes next, and its time.
     BoundedCache<std::uint32_t, std::pair<std::uint64_t, WaitTarget>> next_targets_{1024};

@@ -117,7 +117,7 @@ std::optional<FoundWait> find_wait(std::uint32_t pid, std::uint32_t tid, Time no
 }
 
 // As bpf/wait_targets.bpf.c does for a wait that begins during the trace.
-WaitTarget target_of(const FoundWait& wait, std::span<const OwnedSocket> sockets, WaitTargets& targets) {
+WaitTarget target_of(const FoundWait& wait, WaitTargets& targets) {
     constexpr std::uint64_t lowest_pointer = 1 << 20;
     if (wait.arguments.empty()) return {};
     const std::uint32_t pid = wait.blocked.pid;
@@ -126,13 +126,13 @@ WaitTarget target_of(const FoundWait& wait, std::span<const OwnedSocket> sockets
     if (wait.blocked.kind == WaitKind::poll) {
         std::uint32_t descriptor = 0;
         const bool is_one = wait.arguments[1] == 1 && read_memory(pid, first, &descriptor, sizeof descriptor);
-        return is_one ? targets.of_descriptor(pid, descriptor, sockets, now) : WaitTarget{};
+        return is_one ? targets.of_descriptor(pid, descriptor, now) : WaitTarget{};
     }
     // A named pipe's link looks like a file's, and stat could hang on a file system that hangs.
     const std::string in_kernel =
         procfs::read_file(procfs::thread_directory(pid, wait.blocked.tid) + "/wchan");
     if (in_kernel.find("pipe_") != std::string::npos) return {WaitTarget::Kind::pipe};
-    if (first < lowest_pointer) return targets.of_descriptor(pid, first, sockets, now);
+    if (first < lowest_pointer) return targets.of_descriptor(pid, first, now);
     // A read that runs into an unmapped page still leaves what came before it.
     std::array<char, PATH_PREFIX_BYTES> path{};
     read_memory(pid, static_cast<int>(first) == AT_FDCWD ? wait.arguments[1] : first, path.data(),
@@ -140,7 +140,22 @@ WaitTarget target_of(const FoundWait& wait, std::span<const OwnedSocket> sockets
     return targets.of_path(pid, path.data(), now);
 }
 
+ThreadBlocked with_target(FoundWait wait, WaitTargets& targets) {
+    wait.blocked.target = target_of(wait, targets);
+    tell_lease_from_disk(wait.blocked, wait.uninterruptible);
+    return std::move(wait.blocked);
+}
+
 }  // namespace
+
+std::optional<ThreadBlocked> snapshot_sleeper(const Sleeper& sleeper, StackDecoder& stacks,
+                                              WaitTargets& targets) {
+    const ThreadClock& seen = sleeper.clock;
+    std::optional<FoundWait> found = find_wait(seen.pid, seen.tid, sleeper.time, stacks);
+    if (!found || read_thread_clock(seen.pid, seen.tid) != seen) return std::nullopt;
+    found->blocked.watched_for = sleeper.time - sleeper.since;
+    return with_target(std::move(*found), targets);
+}
 
 std::optional<ThreadBlocked> snapshot_wait(std::uint32_t pid, std::uint32_t tid, Time now,
                                            StackDecoder& stacks) {
@@ -159,13 +174,9 @@ void snapshot_threads(std::uint32_t pid, Time now, StackDecoder& stacks, WaitTar
         events.add(
             ThreadNamed{now, pid, tid, std::make_shared<const std::string>(procfs::name_of(directory))});
     }
-    const std::vector<OwnedSocket> sockets = list_sockets({&pid, 1});
     for (const std::uint32_t tid : tids) {
-        std::optional<FoundWait> found = find_wait(pid, tid, now, stacks);
-        if (!found) continue;
-        found->blocked.target = target_of(*found, sockets, targets);
-        tell_lease_from_disk(found->blocked, found->uninterruptible);
-        events.add(std::move(found->blocked));
+        if (std::optional<FoundWait> found = find_wait(pid, tid, now, stacks))
+            events.add(with_target(std::move(*found), targets));
     }
 }
 

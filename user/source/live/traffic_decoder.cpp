@@ -23,8 +23,11 @@ std::uint64_t prefix_hash(const std::uint8_t* payload) {
     return hash_bytes(std::as_bytes(std::span(payload, DATAGRAM_PREFIX_BYTES)));
 }
 
-bool has(const message_record& record, message_flag flag) {
-    return (record.flags & flag) != 0;
+DatagramArrivals::Datagram datagram_read(const message_record& record) {
+    return {probe_time(record.header.time),
+            {},
+            static_cast<std::uint32_t>(record.bytes),
+            prefix_hash(record.head)};
 }
 
 RpcMessage::Progress progress_of(const message_record& record) {
@@ -44,7 +47,15 @@ ConnectionEvent::Kind connection_event_kind(std::uint8_t record_kind) {
     }
 }
 
+Direction direction_of(const message_record& record) {
+    return has(record, MESSAGE_OUTBOUND) ? Direction::outbound : Direction::inbound;
+}
+
 }  // namespace
+
+TrafficDecoder::TrafficDecoder(ReorderBuffer& events, Hooks hooks) : events_(events), hooks_(hooks) {
+    if (hooks == Hooks::sockets) datagrams_.remember_senders();
+}
 
 void TrafficDecoder::on_segment(const segment_record& record) {
     streams_.add(record.kernel_socket,
@@ -59,48 +70,93 @@ void TrafficDecoder::on_datagram_arrival(const datagram_arrival_record& record) 
                     record.has_prefix != 0 ? std::optional(prefix_hash(record.prefix)) : std::nullopt});
 }
 
-void TrafficDecoder::join_stream_arrival(const message_record& record, Transfer& transfer) {
-    const std::uint64_t key = stable_hash(record.socket, record.first_sequence);
-    if (has(record, MESSAGE_ANNOUNCED)) {
-        if (const auto* first = unfinished_.find(key)) transfer.first_arrived = *first;
-        unfinished_.erase(key);
-    } else {
-        transfer.first_arrived = streams_.find(record.kernel_socket, record.first_sequence);
+void TrafficDecoder::join_stream_arrival(message_record& record) {
+    if (has(record, MESSAGE_OUTBOUND)) return;
+    if (record.first_arrived == 0) {
+        const std::uint64_t key = stable_hash(record.socket, record.first_sequence);
+        if (has(record, MESSAGE_ANNOUNCED)) {
+            if (const auto* first = unfinished_.find(key)) record.first_arrived = *first;
+            unfinished_.erase(key);
+        } else if (const auto first = streams_.find(record.kernel_socket, record.first_sequence)) {
+            record.first_arrived = probe_nanoseconds(*first);
+        }
+        if (has(record, MESSAGE_UNFINISHED)) unfinished_.insert(key, record.first_arrived);
     }
-    if (has(record, MESSAGE_UNFINISHED)) unfinished_.insert(key, transfer.first_arrived);
+    if (record.last_arrived != 0) return;
     const auto* last = streams_.find_segment(record.kernel_socket, record.last_sequence);
+    const Time began = probe_time(record.first_arrived != 0 ? record.first_arrived : record.first_returned);
     // If the receiver's own window held the sender up, the delay is not the sender's.
-    if (last != nullptr && last->window_reopened <= arrival_of(transfer)) transfer.last_arrived = last->time;
+    if (last != nullptr && last->window_reopened <= began)
+        record.last_arrived = probe_nanoseconds(last->time);
 }
 
 void TrafficDecoder::join_datagram_arrival(const message_record& record, Transfer& transfer) {
-    const auto arrival = datagrams_.take(
-        {record.network_namespace, transfer.flow.local.port, transfer.flow.peer},
-        {transfer.last_returned, {}, static_cast<std::uint32_t>(record.bytes), prefix_hash(record.head)},
-        has(record, MESSAGE_QUEUE_EMPTY));
+    const auto arrival =
+        datagrams_.take({record.network_namespace, transfer.flow.local.port, transfer.flow.peer},
+                        datagram_read(record), has(record, MESSAGE_QUEUE_EMPTY));
     if (!arrival) return;
     transfer.first_arrived = transfer.last_arrived = arrival->time;
     transfer.flow.local.address = arrival->destination;
 }
 
-// libtirpc's clients read their replies without asking where they came from.
-void TrafficDecoder::find_unnamed_peer(const message_record& record, Transfer& transfer) {
-    const std::uint64_t key = stable_hash(record.socket, big_endian_word(record.head));
-    if (transfer.direction == Direction::outbound) {
-        if (is_rpc_call(record.head, record.head_length)) called_.insert(key, transfer.flow.peer);
-    } else if (transfer.flow.peer.port == 0) {
-        if (const Endpoint* called = called_.find(key)) transfer.flow.peer = *called;
+bool TrafficDecoder::find_unnamed_peer(message_record& record) {
+    socket_addresses& addresses = record.addresses;
+    const auto sender = datagrams_.take_sender({record.network_namespace, addresses.local_port},
+                                               datagram_read(record), has(record, MESSAGE_QUEUE_EMPTY));
+    if (addresses.peer_port != 0) return true;
+    if (sender) {
+        std::ranges::copy(sender->address.bytes, addresses.peer);
+        addresses.peer_port = sender->port;
     }
+    if (sender || peers_.name_peer(record) || hooks_ != Hooks::sockets) return true;
+    if (!peers_.hold(record)) events_.add(Missed{probe_time(record.header.time), Miss::unreadable_buffers});
+    return false;
 }
 
-void TrafficDecoder::on_message(const message_record& record) {
+bool TrafficDecoder::must_wait_for_call(const message_record& record) const {
+    if (record.header.kind == RECORD_RX_DATAGRAM || big_endian_word(record.head + 4) == 0) return false;
+    // The end of a reply must not overtake its beginning.
+    if (has(record, MESSAGE_ANNOUNCED) && !early_replies_.empty()) return true;
+    return !rpc_.awaits(flow_of(record.socket, record.addresses, record.header.kind == RECORD_DATAGRAM),
+                        direction_of(record), big_endian_word(record.head));
+}
+
+void TrafficDecoder::on_message(message_record& record) {
+    if (record.header.kind != RECORD_STREAM_MESSAGE) {
+        if (has(record, MESSAGE_OUTBOUND)) {
+            peers_.note_sent(record, [this](const message_record& named) { decode(named); });
+        } else if (!find_unnamed_peer(record)) {
+            return;
+        }
+    }
+    must_wait_for_call(record) ? append_record(early_replies_, record.header) : decode(record);
+}
+
+void TrafficDecoder::complete_until(Time time) {
+    constexpr Duration longest_wait_for_answer = std::chrono::milliseconds(40);
+    if (const std::uint64_t count = peers_.give_up_before(time - longest_wait_for_answer))
+        events_.add(Missed{time - longest_wait_for_answer, Miss::unreadable_buffers, count});
+    std::size_t decoded = 0;
+    while (decoded < early_replies_.size()) {
+        const record_header& reply = record_at(early_replies_, decoded);
+        if (probe_time(reply.time) > time) break;
+        decode(as<message_record>(reply));
+        decoded += reply.size;
+    }
+    early_replies_.erase(early_replies_.begin(),
+                         early_replies_.begin() + static_cast<std::ptrdiff_t>(decoded));
+}
+
+void TrafficDecoder::decode(const message_record& record) {
     const bool is_udp = record.header.kind != RECORD_STREAM_MESSAGE;
     Transfer transfer{
         .pid = record.header.pid,
         .tid = record.header.tid,
         .flow = flow_of(record.socket, record.addresses, is_udp),
-        .direction = has(record, MESSAGE_OUTBOUND) ? Direction::outbound : Direction::inbound,
+        .direction = direction_of(record),
         .bytes = record.bytes,
+        .first_arrived = probe_time_if_known(record.first_arrived),
+        .last_arrived = probe_time_if_known(record.last_arrived),
         .first_entered = probe_time(record.first_entered),
         .first_returned = probe_time(record.first_returned),
         .last_entered = probe_time(record.last_entered),
@@ -108,11 +164,27 @@ void TrafficDecoder::on_message(const message_record& record) {
         .last_run_queue = Duration(record.last_run_queue_ns),
     };
     sockets_.touch(record.socket) = {record.kernel_socket, record.receive_buffer};
-    if (record.header.kind == RECORD_DATAGRAM) find_unnamed_peer(record, transfer);
-    if (transfer.direction == Direction::inbound) {
-        is_udp ? join_datagram_arrival(record, transfer) : join_stream_arrival(record, transfer);
-    }
+    if (is_udp && transfer.direction == Direction::inbound) join_datagram_arrival(record, transfer);
     record.header.kind == RECORD_RX_DATAGRAM ? decode_rx(record, transfer) : decode_rpc(record, transfer);
+}
+
+bool TrafficDecoder::describe(const message_record& call, const message_record& reply, OrdinaryCall& event) {
+    sockets_.touch(call.socket) = {call.kernel_socket};
+    event.time = probe_time(reply.first_entered);
+    event.pid = call.header.pid;
+    event.tid = call.header.tid;
+    event.flow = flow_of(call.socket, call.addresses, false);
+    event.request_bytes = call.bytes;
+    event.reply_bytes = reply.bytes;
+    event.anchored = has(call, MESSAGE_ANCHORED);
+    event.round_trip = std::chrono::microseconds(reply.round_trip_us);
+    event.first_arrived = probe_time_if_known(call.first_arrived);
+    event.last_arrived = probe_time_if_known(call.last_arrived);
+    event.first_read = probe_time(call.first_returned);
+    event.last_read = probe_time(call.header.time);
+    event.sent = probe_time(reply.header.time);
+    event.send_run_queue = Duration(reply.last_run_queue_ns);
+    return rpc_.decode({call.head, call.head_length}, {reply.head, reply.head_length}, event);
 }
 
 void TrafficDecoder::decode_rx(const message_record& record, const Transfer& transfer) {
@@ -137,6 +209,7 @@ void TrafficDecoder::decode_rpc(const message_record& record, const Transfer& tr
         .anchored = has(record, MESSAGE_ANCHORED),
         .connection_closing = has(record, MESSAGE_SOCKET_CLOSING),
         .round_trip = std::chrono::microseconds(record.round_trip_us),
+        .bytes_to_come = record.bytes_to_come,
     };
     if (rpc_.decode({record.head, record.head_length}, message)) {
         if (transfer.flow.transport == Transport::udp) rpc_datagram_sockets_.insert(record.socket, true);
@@ -154,11 +227,14 @@ void TrafficDecoder::on_socket(const socket_record& record) {
     }
     if (record.summary.carries_rpc != 0 && record.summary.is_udp == 0) {
         // The peer's FIN counts as one.
-        const std::uint32_t unread = record.unread_bytes > 1 ? record.unread_bytes : 0;
+        const std::optional<Time> unread_since =
+            record.unread_bytes > 1
+                ? first_unread(record.kernel_socket, record.unread_sequence, record.unread_arrived)
+                : std::nullopt;
         events_.add(ConnectionEvent{time, connection_event_kind(record.header.kind), record.header.pid,
                                     record.header.tid, flow_of(record.summary),
                                     record.outbound != 0 ? Direction::outbound : Direction::inbound,
-                                    streams_.arrival_of_last(record.kernel_socket, unread)});
+                                    unread_since});
     }
     if (record.header.kind != RECORD_SOCKET_DESTROYED) return;
     streams_.forget(record.kernel_socket);
@@ -167,12 +243,20 @@ void TrafficDecoder::on_socket(const socket_record& record) {
         events_.add(Missed{time, Miss::incomplete_messages, record.messages_cut_off});
 }
 
-void TrafficDecoder::complete(SocketState& socket) const {
+std::optional<Time> TrafficDecoder::first_unread(std::uint64_t kernel_socket, std::uint32_t sequence,
+                                                 std::uint64_t kept) const {
+    return kept != 0 ? probe_time(kept) : streams_.arrival_from(kernel_socket, sequence);
+}
+
+void TrafficDecoder::complete(SocketState& socket, const Probes& probes) const {
     const KnownSocket* known = sockets_.find(socket.flow.socket);
     if (known == nullptr) return;
     socket.buffer_bytes = known->receive_buffer;
-    if (socket.flow.transport == Transport::tcp)
-        socket.unread_since = streams_.arrival_of_last(known->kernel_socket, socket.unread_bytes);
+    if (socket.flow.transport != Transport::tcp || socket.unread_bytes == 0) return;
+    const std::optional<connection> state = probes.find_connection(known->kernel_socket);
+    if (!state || state->summary.socket != socket.flow.socket || state->streams[0].started == 0) return;
+    const std::uint32_t sequence = state->streams[0].next_sequence;
+    socket.unread_since = first_unread(known->kernel_socket, sequence, kept_arrival(&state->kept, sequence));
 }
 
 void TrafficDecoder::report_undecoded(const socket_summary& socket, Time time) {

@@ -25,6 +25,12 @@ const MountTable& WaitTargets::mounts_of(std::uint32_t pid, Time now) {
     return mounts.table;
 }
 
+const std::vector<OwnedSocket>& WaitTargets::sockets_near(std::uint32_t pid, Time now) {
+    if (std::exchange(sockets_read_for_, {pid, now}) != std::pair(pid, now))
+        sockets_ = list_namespace_sockets({&pid, 1});
+    return sockets_;
+}
+
 Label WaitTargets::label_of(const std::string& text) {
     Label& label = labels_.touch(text);
     if (!label) label = std::make_shared<const std::string>(text);
@@ -66,11 +72,11 @@ WaitTarget WaitTargets::of_record(const wait_target_record& record) {
     }
 }
 
-WaitTarget WaitTargets::of_descriptor(std::uint32_t pid, std::uint64_t descriptor,
-                                      std::span<const OwnedSocket> sockets, Time now) {
+WaitTarget WaitTargets::of_descriptor(std::uint32_t pid, std::uint64_t descriptor, Time now) {
     const std::string link = procfs::descriptor_link(pid, descriptor);
     if (link.starts_with("pipe:")) return {Kind::pipe};
     if (const std::optional<SocketId> id = procfs::socket_in_link(link)) {
+        const std::vector<OwnedSocket>& sockets = sockets_near(pid, now);
         const auto socket =
             std::ranges::find(sockets, *id, [](const OwnedSocket& owned) { return owned.state.flow.socket; });
         if (socket == sockets.end()) return {Kind::local_socket};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <vector>
 
 #include "base/bounded_cache.h"
 #include "bpf/records.h"
@@ -15,9 +15,8 @@ namespace rpcscope::source {
 class WaitTargets {
   public:
     WaitTarget of_record(const wait_target_record& record);
-    /// For a thread that was found blocked, from /proc. `sockets` are those of its process.
-    WaitTarget of_descriptor(std::uint32_t pid, std::uint64_t descriptor,
-                             std::span<const OwnedSocket> sockets, Time now);
+    /// For a thread that was found blocked, from /proc.
+    WaitTarget of_descriptor(std::uint32_t pid, std::uint64_t descriptor, Time now);
     WaitTarget of_path(std::uint32_t pid, std::string_view path, Time now);
 
     /// One object for equal texts, so that a recording holds each once.
@@ -30,10 +29,14 @@ class WaitTargets {
     };
 
     const MountTable& mounts_of(std::uint32_t pid, Time now);
+    /// Those of the process's network namespace.
+    const std::vector<OwnedSocket>& sockets_near(std::uint32_t pid, Time now);
     Label label_of(const std::string& text);
     WaitTarget file_on(const Mount* mount, bool appends);
 
     BoundedCache<std::uint32_t, Mounts> mounts_{64};
+    std::vector<OwnedSocket> sockets_;
+    std::pair<std::uint32_t, Time> sockets_read_for_;
     BoundedCache<Endpoint, Label> peers_{1024};
     BoundedCache<std::string, Label> labels_{1024};
 };

@@ -34,6 +34,10 @@ bool is_consistent(const RxData& data) {
     return data.packets >= 1 && data.packets <= most_packets;
 }
 
+bool is_consistent(const BriefLockWaits& waits) {
+    return waits.count >= 1 && waits.longest >= Duration{} && waits.total >= waits.longest;
+}
+
 bool is_consistent(const TraceStarted& started) {
     return started.min_wait >= Duration{} && started.sample_period >= Duration{};
 }
@@ -54,6 +58,7 @@ class Decoder::Implementation {
         if (!get_alternative(block, kind, event)) skip_unknown(block);
         if (!understood_) return Found::unknown;
         if (auto* blocked = std::get_if<ThreadBlocked>(&event)) stacks_.name_lock(*blocked);
+        if (auto* waits = std::get_if<BriefLockWaits>(&event)) stacks_.name_lock(waits->first);
         return Found::event;
     }
 

@@ -86,7 +86,7 @@ struct Layout<ThreadBlocked> {
                           Field<5, &S::before_trace>, Field<6, &S::owner_tid>, Field<7, &S::place>,
                           Field<8, &S::address>, Field<9, &S::socket>, Field<10, &S::lock_name>,
                           Field<11, &S::system_call>, Field<12, &S::stack>, Field<13, &S::target>,
-                          Field<14, &S::stopped>, Field<15, &S::owner_exited>>;
+                          Field<14, &S::stopped>, Field<15, &S::owner_exited>, Field<16, &S::watched_for>>;
 };
 
 template <>
@@ -95,7 +95,7 @@ struct Layout<ThreadResumed> {
     static constexpr unsigned kind = 27;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::woken_at>,
                           Field<5, &S::waker_tid>, Field<6, &S::switch_missed>, Field<7, &S::back_end>,
-                          Field<8, &S::back_end_read_at>>;
+                          Field<8, &S::back_end_read_at>, Field<9, &S::is_watched>>;
 };
 
 template <>
@@ -110,9 +110,9 @@ template <>
 struct Layout<RpcMessage> {
     using S = RpcMessage;
     static constexpr unsigned kind = 29;
-    using Stored =
-        Fields<Field<1, &S::time>, Field<2, &S::transfer>, Field<3, &S::header>, Field<4, &S::progress>,
-               Field<5, &S::anchored>, Field<6, &S::connection_closing>, Field<7, &S::round_trip>>;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::transfer>, Field<3, &S::header>,
+                          Field<4, &S::progress>, Field<5, &S::anchored>, Field<6, &S::connection_closing>,
+                          Field<7, &S::round_trip>, Field<8, &S::bytes_to_come>>;
 };
 
 template <>
@@ -160,6 +160,43 @@ struct Layout<ConnectionsDropped> {
     static constexpr unsigned kind = 35;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::kind>, Field<3, &S::pid>, Field<4, &S::flow>,
                           Field<5, &S::count>>;
+};
+
+template <>
+struct Layout<WindowChanged> {
+    using S = WindowChanged;
+    static constexpr unsigned kind = 36;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::is_open>>;
+};
+
+template <>
+struct Layout<OrdinaryCall> {
+    using S = OrdinaryCall;
+    static constexpr unsigned kind = 37;
+    using Stored =
+        Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::flow>,
+               Field<5, &S::call>, Field<6, &S::reply>, Field<7, &S::request_bytes>,
+               Field<8, &S::reply_bytes>, Field<9, &S::anchored>, Field<10, &S::round_trip>,
+               Field<11, &S::first_arrived>, Field<12, &S::last_arrived>, Field<13, &S::first_read>,
+               Field<14, &S::last_read>, Field<15, &S::taken_up>, Field<16, &S::sent>,
+               Field<17, &S::reader_runnable>, Field<18, &S::run_queue>, Field<19, &S::send_run_queue>,
+               Field<20, &S::reader_lock_wait>, Field<21, &S::reader_lock>, Field<22, &S::reader_lock_place>>;
+};
+
+template <>
+struct Layout<ThreadIdled> {
+    using S = ThreadIdled;
+    static constexpr unsigned kind = 38;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::tid>, Field<4, &S::woken_at>,
+                          Field<5, &S::kind>>;
+};
+
+template <>
+struct Layout<BriefLockWaits> {
+    using S = BriefLockWaits;
+    static constexpr unsigned kind = 39;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::first>, Field<3, &S::count>, Field<4, &S::total>,
+                          Field<5, &S::longest>>;
 };
 
 }  // namespace rpcscope::source::recording
