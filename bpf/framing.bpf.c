@@ -168,6 +168,7 @@ __noinline int end_datagram(void) {
         return 0;
     }
     transfer->read_rx = !(record->flags & MESSAGE_OUTBOUND);
+    if (transfer->by_rx_listener && sum_rx_packet()) return 0;
     const bool is_data = record->head[RX_TYPE_OFFSET] == RX_TYPE_DATA;
     emit_message(transfer, RECORD_RX_DATAGRAM,
                  smaller(record->head_length, is_data ? RX_DATA_HEAD_BYTES : HEAD_BYTES),

@@ -65,7 +65,17 @@ struct record_header {
     __u8 kind;
 };
 
-enum { JOURNAL_FULL_BYTES = 1280, LONGEST_JOURNAL_ENTRY = 728 };
+enum { JOURNAL_FULL_BYTES = 1240, LONGEST_JOURNAL_ENTRY = 728, MOST_PACKETS_IN_RUN = 64 };
+
+// The Rx call whose packets a listener has been moving without a break.
+struct rx_run {
+    __u64 latest_at;
+    __u32 call[3];  // Its epoch, connection and number.
+    __u32 calm_packets;
+    __u32 highest_sequence;
+    __u32 generation;  // Of the journal, for `entries`.
+    __u32 entries[2];  // By "is outbound": one more than the offset of the record that may grow, or 0.
+};
 
 // Map `journals`, which the tracer has in its memory too. A thread's small records gather here, and go to a
 // ring as one when it replies. The tracer fetches those that have been left for long, as in a hang.
@@ -76,6 +86,7 @@ struct journal {
     __u32 length;
     __u32 is_in_use;  // By a probe, which another has interrupted.
     __u8 records[JOURNAL_FULL_BYTES + LONGEST_JOURNAL_ENTRY];
+    struct rx_run run;
 };
 
 // IPv4 addresses are IPv4-mapped, and ports are in host order.
@@ -115,6 +126,8 @@ struct message_record {
     __u32 receive_buffer;  // Of a UDP socket, in bytes.
     __u32 network_namespace;
     struct socket_addresses addresses;
+    // The further Rx packets that it stands for: DATA that followed it, or ACKs that it has made obsolete.
+    __u32 summed_packets;
     __u16 head_length;
     __u8 flags;
     __u8 last_jumbo_flags;  // The Rx flags of a jumbogram's last packet.

@@ -209,10 +209,10 @@ static __always_inline __u32 first_sequence(const struct thread* thread, long nu
     if (moves_several(number) && !settings.hooks_sockets) return thread->io_sequence;
     const __u32 position = stream_position(thread);
     // A FIN takes a sequence number, and one read can consume it together with the last bytes.
-    const bool has_read_fin =
-        !thread->io_outbound &&
-        (KERNEL_READ((struct sock*)thread->io_kernel_socket, __sk_common.skc_flags) & SOCK_DONE_FLAG) &&
-        position == KERNEL_READ((struct tcp_sock*)thread->io_kernel_socket, rcv_nxt);
+    struct sock* socket = (struct sock*)thread->io_kernel_socket;
+    const bool has_read_fin = !thread->io_outbound &&
+                              (KERNEL_READ(socket, __sk_common.skc_flags) & SOCK_DONE_FLAG) &&
+                              position == KERNEL_READ((struct tcp_sock*)socket, rcv_nxt);
     return position - result - has_read_fin;
 }
 
@@ -265,6 +265,7 @@ static __always_inline void finish_transfer(struct thread* thread, struct pt_reg
     transfer->record.header.pid = thread->pid;
     transfer->record.header.tid = thread->tid;
     transfer->journal = thread->journal;
+    transfer->by_rx_listener = thread->reads_rx;
     transfer->is_udp = thread->io_is_udp;
     transfer->socket_flags = thread->io_outbound * MESSAGE_OUTBOUND;
     transfer->record.socket = thread->io_socket;
@@ -339,16 +340,36 @@ __noinline int note_sleep_in_transfer(__u64 now, __u32 interruptible) {
 
 #ifdef DIRECT_READS
 
+// False for the kernel's own sockets, as under a network file system, which have no file.
+static __always_inline bool identify_socket(struct thread* thread, struct sock* socket) {
+    resolve_socket(thread, socket);
+    const __u64 key = thread->io_kernel_socket;
+    // A TCP connection leaves the map when it ends, so its inode, which is seldom in the cache, need not be
+    // read.
+    const struct connection* known =
+        key && !thread->io_is_udp ? bpf_map_lookup_elem(&connections, &key) : NULL;
+    __u64 inode = known && !known->summary.is_udp ? known->summary.socket : 0;
+    // The verifier refuses one instruction that loads from both a map and the kernel.
+    HIDE_FROM_OPTIMISER(inode);
+    thread->io_socket = inode ? inode : KERNEL_READ(socket, sk_socket, file, f_inode, i_ino);
+    return thread->io_socket != 0;
+}
+
 static __always_inline void note_queued_packet(struct sk_buff* packet) {
     struct thread* thread = current_target_thread();
     if (!thread || thread->io_entered) return;
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     if (!writes(number) && number != SYS_SPLICE) return;
-    resolve_arguments(thread, saved, number);
     // An interrupt can send any socket's packet, in whichever task happens to be running.
-    if (!thread->io_kernel_socket || !thread->io_outbound || thread->io_kernel_socket != (__u64)packet->sk)
-        return;
+    struct file* file =
+        file_of(number == SYS_SPLICE ? saved->REGISTER_ARGUMENT_2 : saved->REGISTER_ARGUMENT_0);
+    struct socket* outer = KERNEL_READ(file, private_data);
+    struct sock* socket = (struct sock*)address_of(packet->sk);
+    if (!socket || KERNEL_READ(outer, sk) != socket || !identify_socket(thread, socket)) return;
+    thread->io_outbound = 1;
+    thread->io_file_type = S_IFSOCK;
+    if (!thread->io_kernel_socket) return;
     // Known from now on, since a reply can arrive before the first send has returned.
     const struct connection* connection = connection_of(thread);
     if (!connection) return;
@@ -365,10 +386,7 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     const __u64 begun_on = thread->io_kernel_socket;
-    // The kernel's own sockets, as under a network file system, have no file.
-    thread->io_socket = KERNEL_READ(socket, sk_socket, file, f_inode, i_ino);
-    if (moves_bytes(number) && thread->io_socket) {
-        resolve_socket(thread, socket);
+    if (moves_bytes(number) && identify_socket(thread, socket)) {
         thread->io_outbound = writes(number) || number == SYS_SPLICE;
         if (!thread->io_outbound || thread->io_kernel_socket != begun_on) thread->io_entered = 0;
         if (!moves_several(number)) thread->io_messages = 0;

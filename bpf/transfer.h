@@ -29,6 +29,7 @@ struct transfer {
     __u8 place_lost;
     __u8 saw_tls;
     __u8 read_rx;
+    __u8 by_rx_listener;
 
     struct message_record record;
     __u8 head_room[HEAD_ROOM - HEAD_BYTES];
@@ -81,5 +82,7 @@ static __always_inline void use_msghdr(struct transfer* transfer, const struct u
 
 // Walks the transfer's bytes and emits a record for each message. Returns 0 if there were too many to finish.
 int frame_transfer(void);
+// Adds the transfer's Rx packet to a record that is still in the journal. Returns 0 if it needs its own.
+int sum_rx_packet(void);
 // Emits the stream's current message, with these extra flags.
 int emit_stream_message(__u32 flags);

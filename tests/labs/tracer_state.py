@@ -1,19 +1,25 @@
 """What the kernel says of a running tracer: its BPF objects, its ring buffer and its memory."""
 
 import ctypes
+import json
 import mmap
 import os
 import platform
 import re
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .bpf import SYS_BPF
-from .process import LabError, wait_until
+from .process import LabError, run, wait_until
 
 _GET_NEXT_ID = {"prog": 11, "map": 12, "link": 31}
 _MAP_GET_FD_BY_ID = 14
 _MAP_TYPE_RINGBUF = 27
+# The kernel keeps a ring's two positions in its first two pages, and the records after them.
+_CONSUMER, _PRODUCER = 0, mmap.PAGESIZE
+_LENGTH_BITS = (1 << 30) - 1
 
 
 def _bpf(command: int, identifier: int) -> tuple[int, int]:
@@ -43,38 +49,74 @@ def exists(kind: str, identifier: int) -> bool:
     return _bpf(_GET_NEXT_ID[kind], identifier - 1) == (0, identifier)
 
 
-def _wait_for_ring(identifier: int) -> None:
+@contextmanager
+def _mapped(identifier: int, offset: int, length: int) -> Iterator[int]:
+    """The address of a view of part of a map."""
     descriptor, _ = _bpf(_MAP_GET_FD_BY_ID, identifier)
     if descriptor < 0:
         raise LabError(f"cannot open BPF map {identifier}: {os.strerror(ctypes.get_errno())}")
-
-    # The kernel keeps the consumer's position in the first page, and the producers' in the second.
-    def position(page: int) -> int:
-        mapped = libc.mmap(None, mmap.PAGESIZE, mmap.PROT_READ, mmap.MAP_SHARED, descriptor,
-                           ctypes.c_long(page * mmap.PAGESIZE))
-        if mapped == -1:
-            raise LabError(f"cannot map the ring buffer: {os.strerror(ctypes.get_errno())}")
-        value = ctypes.c_uint64.from_address(mapped).value
-        libc.munmap(ctypes.c_void_p(mapped), mmap.PAGESIZE)
-        return value
-
     libc = ctypes.CDLL(None, use_errno=True)
     libc.mmap.restype = ctypes.c_long
+    address = libc.mmap(None, ctypes.c_size_t(length), mmap.PROT_READ, mmap.MAP_SHARED, descriptor,
+                        ctypes.c_long(offset))
+    os.close(descriptor)
+    if address == -1:
+        raise LabError(f"cannot map BPF map {identifier}: {os.strerror(ctypes.get_errno())}")
     try:
-        produced = position(1)
-        wait_until(lambda: position(0) >= produced, "the tracer to read its ring buffer")
+        yield address
     finally:
-        os.close(descriptor)
+        libc.munmap(ctypes.c_void_p(address), ctypes.c_size_t(length))
 
 
-def catch_up(pid: int) -> None:
-    """Waits until the tracer has read every event so far. Load that is paced by this is never lost."""
-    rings = [re.findall(r"^map_id:\s+(\d+)$", text, re.MULTILINE)[0] for text in _descriptions(pid)
+def _word(identifier: int, offset: int) -> int:
+    with _mapped(identifier, offset, mmap.PAGESIZE) as address:
+        return ctypes.c_uint64.from_address(address).value
+
+
+def _rings(pid: int) -> list[int]:
+    rings = [int(re.findall(r"^map_id:\s+(\d+)$", text, re.MULTILINE)[0]) for text in _descriptions(pid)
              if f"map_type:\t{_MAP_TYPE_RINGBUF}\n" in text]
     if not rings:
         raise LabError(f"process {pid} has no ring buffer")
-    for identifier in rings:
-        _wait_for_ring(int(identifier))
+    return rings
+
+
+def ring_count(pid: int) -> int:
+    return len(_rings(pid))
+
+
+def catch_up(pid: int) -> None:
+    """Waits until the tracer has read every record so far. Load that is paced by this is never lost."""
+    for ring in _rings(pid):
+        produced = _word(ring, _PRODUCER)
+        wait_until(lambda: _word(ring, _CONSUMER) >= produced, "the tracer to read its ring buffer")
+
+
+def ring_position(pid: int) -> int:
+    (ring,) = _rings(pid)
+    return _word(ring, _PRODUCER)
+
+
+def records_since(pid: int, position: int) -> int:
+    """How many the probes have put in the one ring, which must not have come round yet."""
+    (ring,) = _rings(pid)
+    end, count = _word(ring, _PRODUCER), 0
+    with _mapped(ring, _PRODUCER, mmap.PAGESIZE + end) as address:
+        while position < end:
+            length = ctypes.c_uint32.from_address(address + mmap.PAGESIZE + position).value & _LENGTH_BITS
+            position += 8 + (length + 7) // 8 * 8
+            count += 1
+    return count
+
+
+def is_window_open(pid: int) -> bool:
+    """From `shared_state` in bpf/records.h, which begins with the time at which the window closed."""
+    listing = json.loads(run("bpftool", "--json", "map", "show"))
+    own = {identifier for kind, identifier in bpf_objects(pid) if kind == "map"}
+    (variables,) = [entry["id"] for entry in listing if entry["id"] in own and entry["name"].endswith(".bss")]
+    (dump,) = json.loads(run("bpftool", "--json", "map", "dump", "id", variables))
+    (shared,) = [member["shared"] for member in dump["formatted"]["value"][".bss"] if "shared" in member]
+    return bool(shared["window_closed_at"] == 0)
 
 
 def peak_memory_mib(pid: int) -> float:

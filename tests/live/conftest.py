@@ -46,6 +46,13 @@ def pytest_runtest_makereport(item):
         report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
 
 
+@pytest.fixture(params=["auto", "syscalls"])
+def hooks(request, monkeypatch):
+    """Runs a test on the kernel's best hooks, and again on those that every kernel has."""
+    if request.param != "auto":
+        monkeypatch.setenv("RPCSCOPE_HOOKS", request.param)
+
+
 @pytest.fixture
 def ganesha():
     with Ganesha() as server:

@@ -19,7 +19,7 @@ from labs.paths import RPCSCOPE
 from labs.process import PATIENCE, background, run, wait_until
 from labs.rpc import next_xid, record, u32, xid_of
 from labs.tracer import Tracer
-from labs.tracer_state import bpf_objects, catch_up, exists
+from labs.tracer_state import bpf_objects, catch_up, exists, is_window_open
 
 QUEUE_BYTES = 16 << 20
 
@@ -117,6 +117,7 @@ def test_stopped_for_5_seconds(load):
         for trace in (roomy, cramped):
             trace.process.send_signal(signal.SIGCONT)
             catch_up(trace.process.pid)
+            wait_until(lambda: is_window_open(trace.process.pid), "the next window")
         after = run_gently()
 
     assert (answered(roomy.calls), roomy.report["quality"]["lost_events"]) == (before + during + after, 0)

@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from labs.paths import RPCSCOPE
 from labs.process import PATIENCE
 
@@ -13,3 +15,15 @@ def test_kernel_memory_is_read_directly_where_the_kernel_offers_it():
     answers = subprocess.run([RPCSCOPE, "check", "-p", str(os.getpid())], capture_output=True, text=True,
                              timeout=PATIENCE).stdout
     assert ("direct reads" if offered else "reads through helpers") in " ".join(answers.split())
+
+
+@pytest.mark.parametrize("choice", ["auto", "sockets", "syscalls"])
+def test_check_names_the_hooks_and_either_set_can_be_forced(choice):
+    offered = b"\0splice_to_socket\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
+    result = subprocess.run([RPCSCOPE, "check", "-p", str(os.getpid())], capture_output=True, text=True,
+                            timeout=PATIENCE, env=os.environ | {"RPCSCOPE_HOOKS": choice})
+    answers = " ".join(result.stdout.split())
+    if choice == "sockets" and not offered:
+        assert "cannot run the hooks on sockets" in answers and result.returncode != 0
+    else:
+        assert ("hooks on sockets" if offered and choice != "syscalls" else "hooks on system calls") in answers

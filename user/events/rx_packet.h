@@ -18,6 +18,7 @@ struct RxData {
     /// The service, and from the client's first packet the opcode. Its form is `unseen` on any other packet.
     Procedure procedure;
     std::optional<std::uint32_t> volume;  ///< From the client's first packet.
+    bool is_run = false;  ///< Its packets were moved one by one, within a millisecond of the first.
 };
 
 struct RxAck {
@@ -38,6 +39,8 @@ struct RxAck {
     std::uint32_t first_packet = 0;   ///< Everything before it has been received and consumed.
     std::uint32_t echoed_serial = 0;  ///< Of the packet that prompted it, or 0.
     std::bitset<256> received;        ///< From `first_packet` on.
+    std::uint16_t superseded =
+        0;  ///< The plain ACKs with the serials just before its own, which have no events.
 };
 
 struct RxAbort {

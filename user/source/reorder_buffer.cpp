@@ -6,6 +6,8 @@ namespace rpcscope::source {
 
 namespace {
 
+constexpr std::size_t look_ahead = 4;
+
 // With this much to spare, a free slot is never far ahead.
 std::size_t slots_for(std::size_t events) {
     return events + events / 8 + 1;
@@ -35,6 +37,7 @@ std::uint32_t ReorderBuffer::take_slot() {
         is_taken_.push_back(false);
     }
     is_taken_[next_slot_] = true;
+    if (next_slot_ + look_ahead < slots_.size()) prefetch(slots_[next_slot_ + look_ahead]);
     return next_slot_++;
 }
 
@@ -67,10 +70,10 @@ void ReorderBuffer::release_until(Time time) {
 }
 
 void ReorderBuffer::release_oldest() {
-    constexpr std::size_t look_ahead = 4;
     const Entry entry = *oldest();
     if (!stragglers_.empty() && stragglers_.top().number == entry.number) {
         stragglers_.pop();
+        if (!stragglers_.empty()) prefetch(slots_[stragglers_.top().slot]);
     } else {
         if (order_.size() > look_ahead) prefetch(slots_[order_[look_ahead].slot]);
         order_.pop_front();

@@ -279,9 +279,9 @@ TEST_F(Inline, ACallStuckOnALockIsOpenWithItsThreadAndWait) {
     EXPECT_EQ(results.facts.blocked_threads[0].call.value().xid, 1U);
 }
 
-TEST_F(Inline, TimeWhoseEventsWereLostIsUnattributed) {
+TEST_F(Inline, TimeThatACheckpointLeftOutIsUnattributed) {
     read_call({.time = 0ms});
-    lose_events(ann, 40ms);
+    thread_changed(ann, ThreadChanged::Kind::events_lost, 40ms);
     send_reply({.time = 41ms});
     EXPECT_EQ(run().call().phases, phases({{unattributed, 40ms}, {cpu, 1ms}}));
 }

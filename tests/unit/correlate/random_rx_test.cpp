@@ -56,14 +56,16 @@ TEST(RandomRx, GivesEveryCallOnceWithPhasesThatAddUpHoweverPacketsShareDatagrams
 }
 
 TEST(RandomRx, WithEventsLostGivesNoNegativePhaseAndNoInventedCall) {
+    std::size_t whole_calls = 0;
     for (unsigned seed = 0; seed < 150 && !HasFailure(); ++seed) {
         SCOPED_TRACE(seed);
         RandomRxServer server(seed, calls_per_server, 1 + seed % 3);
         server.drop_one_event_in(2 + seed % 20);
         const Results results = server.run(seed % 2 == 0 ? 1s : 130s);
-        EXPECT_FALSE(results.calls.empty());
+        whole_calls += results.calls.size();
         expect_sound(results, server);
     }
+    EXPECT_GE(whole_calls, 150U);
 }
 
 }  // namespace

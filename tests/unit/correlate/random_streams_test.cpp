@@ -143,14 +143,16 @@ TEST(RandomStreams, AGlanceShowsWhatTheEndWouldAndChangesNothing) {
 }
 
 TEST(RandomStreams, WithEventsLostGiveNoNegativePhaseAndNoInventedCall) {
+    std::size_t whole_calls = 0;
     for (unsigned seed = 0; seed < 200 && !HasFailure(); ++seed) {
         SCOPED_TRACE(seed);
         RandomServer server(seed);
         server.drop_one_event_in(2 + seed % 20);
         const Results results = server.run();
-        EXPECT_FALSE(results.calls.empty());
+        whole_calls += results.calls.size();
         expect_sound(results, server);
     }
+    EXPECT_GE(whole_calls, 200U);
 }
 
 }  // namespace

@@ -140,6 +140,23 @@ TEST_F(Datagrams, SizeDecidesWhenTheContentWasOutOfReach) {
     EXPECT_EQ(read(1, 3ms), at(2ms));
 }
 
+TEST_F(Datagrams, AnArrivalNamesTheSenderUnlessOnlyItsSizeIsKnownAndThatFitsSeveral) {
+    arrivals.remember_senders();
+    const auto sender_of = [&](std::uint64_t prefix) {
+        return arrivals.take_sender(queue, {.bytes = 100, .prefix_hash = prefix}, false)
+            .value_or(Endpoint{})
+            .port;
+    };
+    for (const std::uint16_t port : {700, 701}) {
+        queue.peer.port = port;
+        arrive(1, 1ms);
+        arrive(std::nullopt, 2ms);
+    }
+    EXPECT_EQ(sender_of(1), 700);
+    EXPECT_EQ(sender_of(1), 701);
+    EXPECT_EQ(sender_of(2), 0);
+}
+
 TEST_F(Datagrams, OtherPeersPortsAndNamespacesAreApart) {
     const DatagramArrivals::Datagram datagram{.time = at(1ms), .bytes = 100, .prefix_hash = 1};
     arrivals.add({.network_namespace = 2, .local_port = 2049, .peer = {.port = 700}}, datagram);

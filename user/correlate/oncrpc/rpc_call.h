@@ -8,6 +8,7 @@
 
 #include "correlate/calls/open_call.h"
 #include "correlate/calls/send_backlog.h"
+#include "correlate/oncrpc/answered_calls.h"
 
 namespace rpcscope::correlate {
 
@@ -16,7 +17,7 @@ struct RpcCall : OpenCall {
     /// One way in which a reply can find it. A resend on another connection, or under another XID, adds one.
     struct Route {
         std::uint64_t key = 0;
-        std::uint64_t sender_key = 0;
+        AnsweredCalls::Key sender_key;
         SocketId socket = 0;
     };
 

@@ -33,13 +33,13 @@ void erase_own(Index& index, std::uint64_t key, const RpcCall& call) {
 RpcCall::Route RpcTable::route_of(const CallRef& id) {
     const auto& [serial, role, pid, flow, procedure, xid] = id;
     // A UDP server can answer from another socket than the one it read, and its address may be a wildcard.
-    if (flow.transport == Transport::udp) {
-        const std::uint64_t key =
-            stable_hash(flow.peer, xid, role, pid, role == Role::client ? flow.local.port : 0);
-        return {key, key, flow.socket};
-    }
-    return {stable_hash(flow.peer, xid, role, flow.local, flow.socket),
-            stable_hash(flow.peer, xid, role, flow.local, pid), flow.socket};
+    const bool is_udp = flow.transport == Transport::udp;
+    const std::uint64_t sender =
+        is_udp ? stable_hash(flow.peer, role, pid, role == Role::client ? flow.local.port : 0)
+               : stable_hash(flow.peer, role, flow.local, pid);
+    return {is_udp ? stable_hash(sender, xid) : stable_hash(flow.peer, xid, role, flow.local, flow.socket),
+            {sender, xid},
+            flow.socket};
 }
 
 std::uint64_t RpcTable::slot_key_of(const RpcCallHeader& header, const CallRef& id) {
@@ -61,12 +61,12 @@ RpcCallHandle RpcTable::find_original(const CallRef& id, const RpcCall::Route& r
 }
 
 bool RpcTable::was_answered(const CallRef& id, const RpcCall::Route& route, std::uint64_t slot_key) {
-    const auto answered = [&](std::uint64_t key) {
+    const auto answered = [&](const AnsweredCalls::Key& key) {
         const Procedure* procedure = answered_.find(key);
         return procedure != nullptr && same_procedure(*procedure, id.procedure);
     };
-    return answered(route.sender_key) || (slot_key != 0 && answered(slot_key)) ||
-           (has_answered_orphan_ && answered(orphan_key(id)));
+    return answered(route.sender_key) || (slot_key != 0 && answered({slot_key})) ||
+           (has_answered_orphan_ && answered({orphan_key(id)}));
 }
 
 bool RpcTable::add(const RpcCallHandle& call, const RpcCall::Route& route) {
@@ -97,8 +97,8 @@ void RpcTable::remove(RpcCall& call) {
 }
 
 void RpcTable::remember_answer(const CallRef& id, const RpcCall::Route& route, std::uint64_t slot_key) {
-    answered_.insert(route.sender_key, id.procedure);
-    if (slot_key != 0) answered_.insert(slot_key, id.procedure);
+    answered_.add(route.sender_key, id.procedure);
+    if (slot_key != 0) answered_.add({slot_key}, id.procedure);
 }
 
 void RpcTable::remember_answer(const RpcCall& call, bool used_its_slot) {
@@ -106,7 +106,7 @@ void RpcTable::remember_answer(const RpcCall& call, bool used_its_slot) {
         remember_answer(call.call.id, route, used_its_slot ? call.slot_key : 0);
     // The client closed first, so it may never have had the reply.
     if (!call.closed_at) return;
-    answered_.insert(orphan_key(call.call.id), call.call.id.procedure);
+    answered_.add({orphan_key(call.call.id)}, call.call.id.procedure);
     has_answered_orphan_ = true;
 }
 

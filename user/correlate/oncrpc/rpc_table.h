@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/bounded_cache.h"
 #include "correlate/oncrpc/rpc_call.h"
 #include "events/traffic.h"
 
@@ -60,7 +59,7 @@ class RpcTable {
     Index by_slot_;
     Index orphans_;
     bool has_answered_orphan_ = false;
-    BoundedCache<std::uint64_t, Procedure> answered_{112 * 1024};
+    AnsweredCalls answered_;
 };
 
 }  // namespace rpcscope::correlate

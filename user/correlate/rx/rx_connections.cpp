@@ -27,7 +27,9 @@ bool RxConnection::note_serial(const RxMessage& inbound) {
         missing_serials -= std::min(missing_serials, 1U);
         return false;
     }
-    const std::uint32_t skipped = newest_peer_serial ? number - *newest_peer_serial - 1 : 0;
+    std::uint32_t skipped = newest_peer_serial ? number - *newest_peer_serial - 1 : 0;
+    if (const auto* ack = std::get_if<RxAck>(&inbound.packet.body))
+        skipped -= std::min<std::uint32_t>(skipped, ack->superseded);
     const auto* data = std::get_if<RxData>(&inbound.packet.body);
     newest_peer_serial = number + (data != nullptr ? data->packets - 1 : 0);
     if (skipped == 0) return false;

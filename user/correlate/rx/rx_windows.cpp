@@ -34,6 +34,9 @@ void RxSendWindow::on_data(const RxData& data, std::uint32_t serial, Time time, 
         if (add_packet(data.sequence + part, serial + part, time, part == 0 ? silence : Duration{}))
             ++first_copies;
     }
+    // Only the first packet of a run has a time that a round trip could start from.
+    while (data.is_run && !sends_.empty() && sends_.back().serial - serial - 1 < data.packets - 1U)
+        sends_.pop_back();
     bytes += std::uint64_t{data.bytes} * first_copies / std::max<std::uint32_t>(data.packets, 1);
     if (data.last) last_sequence_ = data.sequence + data.packets - 1;
 }

@@ -232,8 +232,8 @@ std::optional<BlockedThread> Accountant::describe_if_blocked(const Thread& threa
     };
 }
 
-std::optional<BlockedThread> Accountant::describe_if_running(const Thread& thread, Time now,
-                                                             Duration shortest_run) const {
+std::optional<BlockedThread> Accountant::describe_if_running(const Thread& thread, Time now) const {
+    constexpr Duration shortest_run = std::chrono::seconds(1);
     const Pause* pause = thread.open_pause();
     if ((pause != nullptr && pause->kind != Pause::Kind::preempted) ||
         now - thread.awake_since < shortest_run || current_call(thread, now) != nullptr)

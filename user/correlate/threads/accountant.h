@@ -61,8 +61,7 @@ class Accountant {
     /// Empty unless it is in a wait that an operator should hear of.
     [[nodiscard]] std::optional<BlockedThread> describe_if_blocked(const Thread& thread, Time now) const;
     /// Empty unless it has been running in a request handler for long, with no call known.
-    [[nodiscard]] std::optional<BlockedThread> describe_if_running(
-        const Thread& thread, Time now, Duration shortest_run = std::chrono::seconds(1)) const;
+    [[nodiscard]] std::optional<BlockedThread> describe_if_running(const Thread& thread, Time now) const;
 
   private:
     [[nodiscard]] const CallRef* presumed_call(const Thread& thread) const;

@@ -80,6 +80,7 @@ struct Pause {
     WakeCause woken_by = WakeCause::unknown;
     bool switch_missed = false;
     bool is_watched = false;  ///< The source will tell of its end even between windows.
+    bool spans_gap = false;
     bool voted = false;
     bool reported = false;  ///< As a LockWait.
 

@@ -25,10 +25,9 @@ std::shared_ptr<const CallRef> Thread::await(const CallRef& call) {
 }
 
 const LongPause* Thread::long_pause_at(Time time) const {
-    const auto found = std::ranges::find_if(long_pauses_, [&](const LongPause& kept) {
-        return kept.pause.begin <= time && time < kept.pause.end;
-    });
-    return found == long_pauses_.end() ? nullptr : &*found;
+    const auto* const found = std::ranges::find_if(
+        long_spans_, [&](const auto& span) { return span.first <= time && time < span.second; });
+    return found == long_spans_.end() ? nullptr : &long_pauses_[found - long_spans_.begin()];
 }
 
 std::optional<WaitKind> Thread::idle_wait_at(Time time) const {
@@ -39,12 +38,18 @@ std::optional<WaitKind> Thread::idle_wait_at(Time time) const {
 
 // The older a pause is, the longer it must be to stay, since only calls that waited that long can ask for it.
 void Thread::keep(LongPause pause) {
-    constexpr std::size_t most = 12;
-    if (long_pauses_.size() < most) return long_pauses_.push_back(std::move(pause));
     const Time now = pause.pause.end;
-    *std::ranges::min_element(long_pauses_, {}, [&](const LongPause& kept) {
-        return std::chrono::duration<double>(kept.pause.end - kept.pause.begin) / (now - kept.pause.begin);
-    }) = std::move(pause);
+    const auto worth = [&](const auto& span) {
+        return std::chrono::duration<double>(span.second - span.first) / (now - span.first);
+    };
+    std::size_t index = long_pauses_.size();
+    if (index < most_long_pauses) {
+        long_pauses_.emplace_back();
+    } else {
+        index = std::ranges::min_element(long_spans_, {}, worth) - long_spans_.begin();
+    }
+    long_spans_.at(index) = {pause.pause.begin, pause.pause.end};
+    long_pauses_[index] = std::move(pause);
 }
 
 void Thread::keep(const ThreadSampled& sample) {
@@ -139,7 +144,7 @@ void Thread::cut(Time time) {
     // What they lay between is not known any more.
     for (Pause& pause : pauses) pause.voted = true;
     if (Pause* pause = open_pause(); pause != nullptr && pause->is_watched) {
-        pause->cause.before_trace = true;
+        pause->spans_gap = true;
         pause->awaited = nullptr;
         return;
     }

@@ -106,6 +106,10 @@ class Thread {
   private:
     void bound_pending_work();
 
+    static constexpr std::size_t most_long_pauses = 12;
+
+    /// The times of `long_pauses_` again. A census asks every thread, and should not have to load those.
+    std::array<std::pair<Time, Time>, most_long_pauses> long_spans_{};
     std::vector<LongPause> long_pauses_;
     SlidingVector<std::pair<Time, StackRef>> samples_;
     std::array<ThreadIdled, 8> idle_waits_;

@@ -70,7 +70,7 @@ void ThreadTracker::on(const ThreadBlocked& event) {
     const Duration earlier = std::max(event.watched_for.value_or(Duration{}), Duration{});
     Pause& pause = begin_pause(thread, Pause::Kind::blocked, event.time - earlier);
     pause.cause = event;
-    pause.is_watched = event.watched_for.has_value();
+    pause.spans_gap = pause.is_watched = event.watched_for.has_value();
     pause.owner_seen_at = pause.owner_since = event.time;
     pause.place = &rules_.place_of(event);
     pause.by_worker = table_.is_worker(thread);
@@ -111,18 +111,24 @@ void ThreadTracker::on(const BriefLockWaits& event) {
     if (event.count > 1) results_.send(part, Work());
 }
 
+// Across a gap, a place that is not known for idle may just never have been seen between two calls.
 bool ThreadTracker::holds_up_work(const Pause& pause) const {
     if (pause.kind != Pause::Kind::blocked || rules_.looks_idle(pause)) return false;
+    const bool is_work = !pause.could_be_idle() || pause.cause.kind == WaitKind::sleep ||
+                         pause.place->is_work() || pause.place->shape.is_deep ||
+                         rules_.is_known_lock(pause) || pause.back_end;
     const std::optional<Phase> phase = rules_.phase_of(pause);
-    return (pause.by_worker || rules_.is_in_handler(pause)) && phase != Phase::send &&
+    return ((pause.by_worker && is_work) || rules_.is_in_handler(pause)) && phase != Phase::send &&
            phase != Phase::receive;
 }
 
 void ThreadTracker::report_unseen_wait(const Thread& thread, const Pause& pause, Time until) {
     const Wait wait =
         accountant().wait_of(pause, rules_.phase_of(pause).value_or(Phase::wait), pause.begin, until);
-    results_.send(
-        BlockedThread{.thread = thread.ref, .wait = wait, .began_before_trace = true, .is_working = true});
+    results_.send(BlockedThread{.thread = thread.ref,
+                                .wait = wait,
+                                .began_before_trace = pause.cause.before_trace,
+                                .is_working = true});
 }
 
 void ThreadTracker::cut(Time time) {
@@ -150,10 +156,14 @@ void ThreadTracker::end_unseen_run(std::uint32_t tid, Time time) {
     const ThreadHandle thread = table_.find(tid);
     // In the hand-off model a worker's call is known only from its reply, and then holds this time itself.
     if (!thread || table_.model_of(thread->ref.pid) == ThreadModel::hand_off) return;
-    if (auto run = accountant().describe_if_running(*thread, time, shortest_stall)) {
-        run->wait.is_open = false;
-        results_.send(std::move(*run));
-    }
+    const Duration ran = time - thread->awake_since;
+    if (ran < shortest_stall || !table_.is_worker(*thread) || thread->serving() != nullptr) return;
+    const Wait run{.phase = Phase::cpu,
+                   .start = thread->awake_since,
+                   .duration = ran,
+                   .tid = tid,
+                   .stack = thread->running_in(thread->awake_since, time, ran)};
+    if (run.stack) results_.send(BlockedThread{.thread = thread->ref, .wait = run, .is_working = true});
 }
 
 std::optional<Time> ThreadTracker::latest_stall(Time now) const {
@@ -162,7 +172,7 @@ std::optional<Time> ThreadTracker::latest_stall(Time now) const {
         const Pause* pause = thread.open_pause();
         if (pause == nullptr || pause->kind != Pause::Kind::blocked || now - pause->begin < shortest_stall)
             return;
-        if (!rules_.looks_idle(*pause) && accountant().is_worker(thread))
+        if (holds_up_work(*pause) || (pause->by_worker && rules_.phase_of(*pause) == Phase::send))
             latest = std::max(latest.value_or(pause->begin), pause->begin);
     });
     return latest;
@@ -174,8 +184,9 @@ void ThreadTracker::end_wait(Thread& thread, Pause& pause, const ThreadResumed& 
     }
     if (pause.could_be_idle()) rules_.note_back_end(pause, event);
     if (rules_.is_known_lock(pause)) report_lock_wait(thread, pause, event.time);
-    // Its call was read before the trace, so no call's record will hold this wait.
-    if (pause.cause.before_trace && (pause.is_watched ? holds_up_work(pause) : rules_.is_in_handler(pause)))
+    // Its call was read before the trace or the window, so no call's record will hold this wait.
+    if ((pause.cause.before_trace && rules_.is_in_handler(pause)) ||
+        (pause.spans_gap && thread.serving() == nullptr && holds_up_work(pause)))
         report_unseen_wait(thread, pause, pause.woken);
 }
 

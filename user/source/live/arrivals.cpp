@@ -150,8 +150,13 @@ std::optional<DatagramArrivals::Datagram> DatagramArrivals::take(const Queue& qu
     const Datagram found = *match;
     // Several threads can read one socket, so the few just ahead of it may still be reported.
     constexpr std::ptrdiff_t overtaken_allowance = 64;
-    const auto ahead = match - datagrams->begin();
-    datagrams->erase(match);
+    const auto first = match - std::min<std::ptrdiff_t>(read.read_just_before, match - datagrams->begin());
+    const auto last = match + std::min<std::ptrdiff_t>(read.read_just_after + 1, datagrams->end() - match);
+    for (auto summed = first; remembers_senders_ && summed != last; ++summed) {
+        if (summed != match) senders_.erase(key_of_sender(queue, summed->prefix_hash, summed->bytes));
+    }
+    const auto ahead = first - datagrams->begin();
+    datagrams->erase(first, last);
     if (ahead > overtaken_allowance) {
         datagrams->erase(datagrams->begin(), datagrams->begin() + (ahead - overtaken_allowance));
     }

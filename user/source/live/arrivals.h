@@ -60,6 +60,9 @@ class DatagramArrivals {
         Address destination;
         std::uint32_t bytes = 0;
         std::optional<std::uint64_t> prefix_hash;  ///< Empty if the driver kept the payload out of reach.
+        // Of a read: the datagrams from the same peer that have no record of their own.
+        std::uint32_t read_just_before = 0;
+        std::uint32_t read_just_after = 0;
     };
 
     void add(const Queue& queue, const Datagram& datagram);

@@ -8,7 +8,10 @@ namespace {
 
 // Enough for all the calls of a read of 64 KiB, and their replies.
 constexpr std::size_t most_held_bytes = std::size_t{1} << 20;
-constexpr std::size_t usual_held_bytes = 8192;
+constexpr std::size_t most_spare_bytes = std::size_t{64} << 10;
+// A pool's thread can be woken several times before it gets a call. This leaves time to put its events in
+// order.
+constexpr Duration longest_hold_between_calls = std::chrono::milliseconds(50);
 
 }  // namespace
 
@@ -51,7 +54,7 @@ void CallSorter::take_pause(record_header& header) {
     const bool has_stack = (header.kind == RECORD_BLOCKED || header.kind == RECORD_WAKE) &&
                            header.size > BRIEF_STACK_RECORD_BYTES;
     if (held != nullptr && (held->was_between_calls || held->calls > 0)) {
-        if (!has_stack && held->records.size() < most_held_bytes) return append_record(held->records, header);
+        if (!has_stack && held->records.size() < most_held_bytes) return hold(*held, header);
         release(*held);
     }
     decode_record(header, tasks_, traffic_);
@@ -71,7 +74,7 @@ void CallSorter::take_message(record_header& header) {
     if (held == nullptr) return decode_record(header, tasks_, traffic_);
 
     if (is_call && held->calls > 0 && (held->read_at != header.time || held->replies > 0)) release(*held);
-    append_record(held->records, header);
+    hold(*held, header);
     if (!is_served ||
         has(message, MESSAGE_UNFINISHED | MESSAGE_ANNOUNCED | MESSAGE_RESYNCED | MESSAGE_SOCKET_CLOSING) ||
         held->records.size() >= most_held_bytes) {
@@ -81,16 +84,28 @@ void CallSorter::take_message(record_header& header) {
         held->read_at = header.time;
         ++held->calls;
     } else if (++held->replies >= held->calls) {
-        if (held->replies == held->calls && summary_.summarise(held->records, held->was_between_calls))
+        if (held->replies == held->calls &&
+            summary_.summarise(held->records, held->was_between_calls, held->history))
             held->records.clear();
         release(*held);
         held->was_between_calls = true;
     }
 }
 
+void CallSorter::hold(Held& held, const record_header& header) {
+    if (held.records.capacity() == 0 && !spare_.empty()) {
+        held.records = std::move(spare_.back());
+        spare_.pop_back();
+    }
+    if (held.records.empty()) held.since = probe_time(header.time);
+    append_record(held.records, header);
+}
+
 void CallSorter::release(Held& held) {
-    for_each_record(held.records, [&](record_header& header) { decode_record(header, tasks_, traffic_); });
+    if (!held.records.empty()) summary_.pass_on(held.records, held.was_between_calls, held.history);
     held.records.clear();
+    if (held.records.capacity() > most_spare_bytes) held.records = RecordBytes();
+    if (held.records.capacity() != 0) spare_.push_back(std::exchange(held.records, {}));
     if (held.calls > held.replies) held.was_between_calls = false;
     held.calls = held.replies = 0;
 }
@@ -101,9 +116,9 @@ void CallSorter::release_all() {
 
 void CallSorter::complete_until(Time time) {
     for (auto& [tid, held] : threads_) {
-        if (held.records.empty() || probe_time(record_at(held.records, 0).time) > time - limit_) continue;
-        release(held);
-        if (held.records.capacity() > usual_held_bytes) held.records = RecordBytes();
+        const Time oldest = held.calls > 0 ? probe_time(held.read_at) + limit_ : Time::max();
+        if (!held.records.empty() && std::min(oldest, held.since + longest_hold_between_calls) <= time)
+            release(held);
     }
     summary_.report_lock_waits();
     traffic_.complete_until(time - limit_);

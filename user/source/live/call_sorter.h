@@ -25,16 +25,19 @@ class CallSorter {
   private:
     struct Held {
         RecordBytes records;
+        Time since{};
         std::uint64_t read_at = 0;  ///< The time of the read that its calls came in.
         std::uint32_t calls = 0;
         std::uint32_t replies = 0;
         bool was_between_calls =
             false;  ///< When the first of them came, it had answered all that it had read.
+        CallSummary::History history;
     };
 
     void take_message(record_header& header);
     void take_pause(record_header& header);
     Held* find(std::uint32_t tid);
+    void hold(Held& held, const record_header& header);
     void release(Held& held);
     void release_all();
 
@@ -43,6 +46,7 @@ class CallSorter {
     Duration limit_;
     CallSummary summary_;
     absl::flat_hash_map<std::uint32_t, Held> threads_;
+    std::vector<RecordBytes> spare_;  ///< The latest to be used is last, and still in the processor's cache.
     /// A thread's records come together. It lasts until `threads_` next changes.
     std::pair<std::uint32_t, Held*> latest_{};
 };

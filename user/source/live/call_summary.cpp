@@ -36,20 +36,19 @@ bool CallSummary::sort_records(std::span<std::uint8_t> records) {
     before_read_.clear();
     calls_.clear();
     replies_.clear();
-    runnable_.clear();
-    lock_waits_.clear();
+    preemptions_.clear();
     bool is_plain = true;
     std::optional<Time> preempted_at;
     for_each_record(records, [&](record_header& header) {
         if (header.kind == RECORD_STREAM_MESSAGE) {
             const auto& message = as<message_record>(header);
             (has(message, MESSAGE_OUTBOUND) ? replies_ : calls_).push_back(&message);
-        } else if (calls_.empty()) {
+        } else if (calls_.empty() && replies_.empty()) {
             before_read_.push_back(&header);
         } else if (is_preemption(header) && !preempted_at) {
             preempted_at = probe_time(header.time);
         } else if (is_plain_resumption(header) && preempted_at) {
-            runnable_.push_back({*std::exchange(preempted_at, std::nullopt), probe_time(header.time)});
+            preemptions_.push_back({*std::exchange(preempted_at, std::nullopt), probe_time(header.time)});
         } else {
             is_plain = false;
         }
@@ -61,42 +60,57 @@ bool CallSummary::sort_records(std::span<std::uint8_t> records) {
            Duration(replies_.back()->header.time - calls_.front()->first_returned) < limit_;
 }
 
-bool CallSummary::summarise(std::span<std::uint8_t> records, bool was_between_calls) {
+bool CallSummary::summarise(std::span<std::uint8_t> records, bool was_between_calls, History& history) {
     if (!sort_records(records)) return false;
     ordinary_.resize(calls_.size());
     for (std::size_t index = 0; index < calls_.size(); ++index) {
         if (!traffic_.describe(*calls_[index], *replies_[index], ordinary_[index])) return false;
     }
-    pass_earlier_pauses(was_between_calls);
+    pass_earlier_pauses(was_between_calls, false, history);
     Time free_at{};
     for (OrdinaryCall& event : ordinary_) {
         event.taken_up = std::min(std::max(free_at, event.last_read), event.time);
         free_at = event.sent;
-        add_thread_times(event);
+        add_thread_times(event, history);
         events_.add(event);
     }
     return true;
 }
 
-void CallSummary::pass_earlier_pauses(bool was_between_calls) {
-    // To blame a thread that ended a long wait, the correlator needs all that it did before.
-    const auto last_wake =
-        std::ranges::find(before_read_.rbegin(), before_read_.rend(), RECORD_WAKE, &record_header::kind);
-    const auto first_free = was_between_calls ? last_wake.base() : before_read_.end();
+void CallSummary::pass_on(std::span<std::uint8_t> records, bool was_between_calls, History& history) {
+    sort_records(records);
+    std::size_t passed = 0;
+    for (const record_header* pause : before_read_) passed += pause->size;
+    pass_earlier_pauses(was_between_calls, true, history);
+    for_each_record(records.subspan(passed),
+                    [&](record_header& header) { decode_record(header, tasks_, traffic_); });
+}
+
+void CallSummary::pass_earlier_pauses(bool was_between_calls, bool needs_last_work, History& history) {
+    // To blame a thread that ended a long wait, the correlator needs all that it did since it was idle.
+    is_needed_.resize(before_read_.size());
+    bool is_needed = needs_last_work;
+    for (std::size_t index = before_read_.size(); index-- > 0;) {
+        const record_header& record = *before_read_[index];
+        is_needed = is_needed || record.kind == RECORD_WAKE;
+        is_needed_[index] = is_needed || !was_between_calls;
+        if (record.kind == RECORD_BLOCKED && as<stack_record>(record).is_idle != 0) is_needed = false;
+    }
     bool has_target = false;
-    for (auto record = before_read_.begin(); record != before_read_.end(); ++record) {
-        const auto next = record + 1;
-        if (record >= first_free && !has_target && next != before_read_.end() &&
-            is_plain_resumption(**next) && add_up(**record, as<resume_record>(**next))) {
-            record = next;
+    for (std::size_t index = 0; index < before_read_.size(); ++index) {
+        record_header& record = *before_read_[index];
+        const record_header* next = index + 1 < before_read_.size() ? before_read_[index + 1] : nullptr;
+        if (!is_needed_[index] && !has_target && next != nullptr && is_plain_resumption(*next) &&
+            add_up(record, as<resume_record>(*next), history)) {
+            ++index;
             continue;
         }
-        has_target = (*record)->kind == RECORD_WAIT_TARGET;
-        decode_record(**record, tasks_, traffic_);
+        has_target = record.kind == RECORD_WAIT_TARGET;
+        decode_record(record, tasks_, traffic_);
     }
 }
 
-bool CallSummary::add_up(const record_header& left, const resume_record& resumed) {
+bool CallSummary::add_up(const record_header& left, const resume_record& resumed, History& history) {
     const Time began = probe_time(left.time);
     const Time ended = std::max(began, probe_time(resumed.header.time));
     const Time woken = is_preemption(left)
@@ -107,7 +121,8 @@ bool CallSummary::add_up(const record_header& left, const resume_record& resumed
         const auto& blocked = as<stack_record>(left);
         const std::optional<WaitKind> kind = tasks_.stacks().kind_of(blocked);
         if (kind && is_lock(*kind)) {
-            if (woken - began >= limit_ || !add_up_lock_wait(blocked, *kind, {began, woken})) return false;
+            if (woken - began >= limit_) return false;
+            history.add(add_up_lock_wait(blocked, *kind, {began, woken}));
         } else if (!kind || !is_wait_for_work(*kind) || !tasks_.stacks().note_wait_between_calls(blocked)) {
             return false;
         } else if (ended - began >= shortest_long_pause) {
@@ -116,39 +131,38 @@ bool CallSummary::add_up(const record_header& left, const resume_record& resumed
     } else if (!is_preemption(left)) {
         return false;
     }
-    runnable_.push_back({woken, ended});
+    history.add({{woken, ended}});
     return true;
 }
 
-bool CallSummary::add_up_lock_wait(const stack_record& blocked, WaitKind kind, Span asleep) {
+CallSummary::History::Pause CallSummary::add_up_lock_wait(const stack_record& blocked, WaitKind kind,
+                                                          Span asleep) {
     const std::uint64_t lock = lock_address(kind, blocked.futex.address);
-    // An OrdinaryCall names one lock.
-    if (!lock_waits_.empty() && lock_waits_.front().lock != lock) return false;
     BriefLockWaits& sum = lock_sums_[{blocked.site, lock}];
     if (sum.count++ == 0) sum = {asleep.from, tasks_.stacks().blocked(blocked), 1};
     sum.time = std::min(sum.time, asleep.from);
     sum.total += asleep.to - asleep.from;
     sum.longest = std::max(sum.longest, asleep.to - asleep.from);
-    lock_waits_.push_back({asleep, sum.first.place, lock});
-    return true;
+    return {asleep, lock, sum.first.place};
 }
 
-void CallSummary::add_thread_times(OrdinaryCall& event) const {
-    const Time arrived = event.first_arrived.value_or(event.first_read);
+void CallSummary::add_thread_times(OrdinaryCall& event, const History& history) const {
     event.reader_runnable = event.run_queue = event.reader_lock_wait = {};
     event.reader_lock = event.reader_lock_place = 0;
-    for (const Span& span : runnable_) {
-        event.reader_runnable += overlap(span, arrived, event.first_read);
-        event.run_queue += overlap(span, event.taken_up, event.time);
-    }
-    Duration longest{};
-    for (const LockWait& wait : lock_waits_) {
-        const Duration part = overlap(wait.span, arrived, event.first_read);
-        event.reader_lock_wait += part;
-        if (part <= longest) continue;
-        longest = part;
-        event.reader_lock = wait.lock;
-        event.reader_lock_place = wait.place;
+    for (const Span& span : preemptions_) event.run_queue += overlap(span, event.taken_up, event.time);
+
+    const Time arrived = event.first_arrived.value_or(event.first_read);
+    for (std::size_t age = 1; age <= std::min(history.count, history.pauses.size()); ++age) {
+        const History::Pause& pause = history.pauses.at((history.count - age) % history.pauses.size());
+        if (pause.span.to <= arrived) break;
+        const Duration part = overlap(pause.span, arrived, event.first_read);
+        if (pause.lock == 0) {
+            event.reader_runnable += part;
+        } else if (event.reader_lock == 0 || event.reader_lock == pause.lock) {
+            // The event has room for one lock, and takes the latest.
+            if (std::exchange(event.reader_lock, pause.lock) == 0) event.reader_lock_place = pause.place;
+            event.reader_lock_wait += part;
+        }
     }
 }
 

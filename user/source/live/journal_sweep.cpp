@@ -13,6 +13,8 @@ void JournalSweep::visit(std::uint32_t slot, const journal& live, RecordBytes& r
         std::min<std::uint32_t>(__atomic_load_n(&live.length, __ATOMIC_ACQUIRE), sizeof live.records);
     const std::uint32_t from = state.taken_of(earlier.generation);
     if (state.seen.generation != earlier.generation || earlier.length <= from) return;
+    // A probe that was held up may still be adding a packet to one of those records.
+    if (__atomic_load_n(&live.is_in_use, __ATOMIC_ACQUIRE) != 0) return;
 
     const std::size_t size_before = records.size();
     records.insert(records.end(), live.records + from, live.records + earlier.length);

@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 constexpr Duration reorder_window = 100ms;
 // The part of that which the journals do not use up.
 constexpr Duration reorder_window_after_journals = reorder_window - 2 * RecordPump::round_interval;
+constexpr int proc_thrift = 100;
+constexpr int proc_thrift_under_budget = 400;
 constexpr std::size_t most_events_held = 64 * 1024;
 
 TraceStarted describe_start(const ProbeSettings& settings) {
@@ -67,7 +69,7 @@ class ProbeSource final : public LiveSource {
                 all.push_back({process, {.follow_children = true, .by_name = true}});
         }
         add_targets(std::move(all));
-        proc_.start();
+        proc_.start(latest_stall_ ? proc_thrift_under_budget : proc_thrift);
         keeper_.start();
     }
 

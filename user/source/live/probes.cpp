@@ -222,7 +222,8 @@ Probes::Probes(const ProbeSettings& settings) {
     if (settings.hooks != Hooks::system_calls && has_socket_tracepoints()) hooks_ = Hooks::sockets;
     // Asking the kernel is the only sure test, since distributions backport features.
     reads_directly_ = load(settings, true) == 0;
-    if (!reads_directly_) hooks_ = Hooks::system_calls;
+    if (!reads_directly_ && std::exchange(hooks_, Hooks::system_calls) == Hooks::sockets && !settings.hooks)
+        reads_directly_ = load(settings, true) == 0;
     if (settings.hooks.value_or(hooks_) != hooks_) {
         throw Failure("this kernel cannot run the hooks on sockets" +
                           (libbpf_warnings().empty() ? "" : "\n" + latest_warnings()),

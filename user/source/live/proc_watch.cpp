@@ -17,7 +17,6 @@ using namespace std::chrono_literals;
 // Less often where a look takes long.
 constexpr Duration shortest_proc_interval = 500ms;
 constexpr Duration longest_proc_interval = 5s;
-constexpr int interval_per_look_time = 100;
 // An event that is older than this when it is handed over could not be put in order.
 constexpr Duration oldest_news = 50ms;
 
@@ -49,8 +48,8 @@ void ProcWatch::look_now(Time now, SocketWatch::Occasion occasion) {
     look(now, occasion);
 }
 
-void ProcWatch::start() {
-    thread_.emplace("rpcscope-proc", [this, is_first = true]() mutable -> Duration {
+void ProcWatch::start(int thrift) {
+    thread_.emplace("rpcscope-proc", [this, thrift, is_first = true]() mutable -> Duration {
         if (std::exchange(is_first, false)) {
             // This work can wait, so it gives up the priority that it inherited.
             setpriority(PRIO_PROCESS, 0, std::max(getpriority(PRIO_PROCESS, 0), 0));
@@ -58,7 +57,7 @@ void ProcWatch::start() {
         }
         const Duration before = thread_processor_time();
         look(std::nullopt, SocketWatch::Occasion::routine);
-        return std::clamp((thread_processor_time() - before) * interval_per_look_time, shortest_proc_interval,
+        return std::clamp((thread_processor_time() - before) * thrift, shortest_proc_interval,
                           longest_proc_interval);
     });
 }

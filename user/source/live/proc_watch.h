@@ -20,7 +20,8 @@ class ProcWatch {
     [[nodiscard]] std::vector<std::uint32_t> targets() const;
     /// On the caller's thread, for the start and the end of a trace. Its events have that time.
     void look_now(Time now, SocketWatch::Occasion occasion);
-    void start();
+    /// It takes at most one part in `thrift` of a processor.
+    void start(int thrift);
     void stop() { thread_.reset(); }
     /// Throws what stopped the thread.
     std::vector<Event> take_events();

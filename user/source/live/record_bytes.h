@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -31,6 +32,12 @@ void for_each_record(std::span<std::uint8_t> records, Visit visit) {
         record_header& header = record_at(records, offset);
         if (header.size < sizeof header || header.size > records.size() - offset) return;
         offset += header.size;
+        // Another processor may have written them.
+        constexpr std::size_t look_ahead = 512;
+        constexpr std::size_t cache_line = 64;
+        for (std::size_t ahead = offset - header.size + look_ahead;
+             ahead < std::min(offset + look_ahead, records.size()); ahead += cache_line)
+            __builtin_prefetch(&records[ahead]);
         visit(header);
     }
 }

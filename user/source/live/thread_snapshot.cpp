@@ -153,6 +153,7 @@ std::optional<ThreadBlocked> snapshot_sleeper(const Sleeper& sleeper, StackDecod
     const ThreadClock& seen = sleeper.clock;
     std::optional<FoundWait> found = find_wait(seen.pid, seen.tid, sleeper.time, stacks);
     if (!found || read_thread_clock(seen.pid, seen.tid) != seen) return std::nullopt;
+    found->blocked.before_trace = false;
     found->blocked.watched_for = sleeper.time - sleeper.since;
     return with_target(std::move(*found), targets);
 }

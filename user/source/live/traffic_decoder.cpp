@@ -24,10 +24,12 @@ std::uint64_t prefix_hash(const std::uint8_t* payload) {
 }
 
 DatagramArrivals::Datagram datagram_read(const message_record& record) {
-    return {probe_time(record.header.time),
-            {},
-            static_cast<std::uint32_t>(record.bytes),
-            prefix_hash(record.head)};
+    const bool is_data = record.head[RX_TYPE_OFFSET] == RX_TYPE_DATA;
+    return {.time = probe_time(record.header.time),
+            .bytes = static_cast<std::uint32_t>(record.bytes),
+            .prefix_hash = prefix_hash(record.head),
+            .read_just_before = is_data ? 0 : record.summed_packets,
+            .read_just_after = is_data ? record.summed_packets : 0};
 }
 
 RpcMessage::Progress progress_of(const message_record& record) {
@@ -44,6 +46,18 @@ ConnectionEvent::Kind connection_event_kind(std::uint8_t record_kind) {
         case RECORD_RETRANSMIT: return ConnectionEvent::Kind::retransmit;
         case RECORD_SOCKET_CLOSING: return ConnectionEvent::Kind::closing;
         default: return ConnectionEvent::Kind::destroyed;
+    }
+}
+
+void add_summed_packets(RxMessage& message, std::uint32_t count) {
+    if (auto* data = std::get_if<RxData>(&message.packet.body)) {
+        data->packets += count;
+        data->bytes *= count + 1;
+        data->is_run = true;
+    } else if (auto* ack = std::get_if<RxAck>(&message.packet.body)) {
+        ack->superseded = count;
+        message.transfer.first_entered = message.transfer.last_entered;
+        message.transfer.first_returned = message.transfer.last_returned;
     }
 }
 
@@ -189,7 +203,8 @@ bool TrafficDecoder::describe(const message_record& call, const message_record& 
 
 void TrafficDecoder::decode_rx(const message_record& record, const Transfer& transfer) {
     const std::span<const std::uint8_t> head(record.head, record.head_length);
-    if (const auto message = decode_rx_message(head, record.last_jumbo_flags, transfer)) {
+    if (auto message = decode_rx_message(head, record.last_jumbo_flags, transfer)) {
+        if (record.summed_packets != 0) add_summed_packets(*message, record.summed_packets);
         if (message->known_service) rpc_datagram_sockets_.insert(record.socket, true);
         events_.add(*message);
     } else if (!protocol::rx::is_ignored(head)) {

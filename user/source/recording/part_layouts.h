@@ -116,8 +116,9 @@ template <>
 struct Layout<RxData> {
     using S = RxData;
     static constexpr unsigned kind = 1;
-    using Stored = Fields<Field<1, &S::sequence>, Field<2, &S::packets>, Field<3, &S::last>,
-                          Field<4, &S::bytes>, Field<5, &S::procedure>, Field<6, &S::volume>>;
+    using Stored =
+        Fields<Field<1, &S::sequence>, Field<2, &S::packets>, Field<3, &S::last>, Field<4, &S::bytes>,
+               Field<5, &S::procedure>, Field<6, &S::volume>, Field<7, &S::is_run>>;
 };
 
 template <>
@@ -125,7 +126,7 @@ struct Layout<RxAck> {
     using S = RxAck;
     static constexpr unsigned kind = 2;
     using Stored = Fields<Field<1, &S::reason>, Field<2, &S::count>, Field<3, &S::first_packet>,
-                          Field<4, &S::echoed_serial>, Field<5, &S::received>>;
+                          Field<4, &S::echoed_serial>, Field<5, &S::received>, Field<6, &S::superseded>>;
 };
 
 template <>
