@@ -36,6 +36,7 @@ static __always_inline void emit_message(struct transfer* transfer, enum record_
     HIDE_FROM_OPTIMISER(head_length);
     if (head_length > HEAD_BYTES) return;
     ++transfer->messages_found;
+    transfer->began_call |= begins_call;
     transfer->record.head_length = head_length;
     const bool is_traced = emit_to_journal(transfer->journal, &transfer->record.header,
                                            __builtin_offsetof(struct message_record, head) + head_length,

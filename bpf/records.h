@@ -356,6 +356,7 @@ struct thread {
     __u32 journal;  // MOST_JOURNALS if it has none.
     __u32 transfers;
     __u8 reads_rx;
+    __u8 holds_call;  // In its journal.
 };
 
 // Map `ports`: where the targets receive. The value is the bound address, all zeros for any.

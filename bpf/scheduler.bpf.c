@@ -56,6 +56,9 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     }
     if (record->system_call != SYS_FUTEX) emit_wait_target(now);
     emit_stack(thread, record, RECORD_BLOCKED, now);
+    // Another thread may answer the call, and a tracer that is behind cannot fetch it in time.
+    if (thread->holds_call) flush_journal(thread->journal, now);
+    thread->holds_call = 0;
 }
 
 static __always_inline void note_switch(bool preempted, struct task_struct* previous,

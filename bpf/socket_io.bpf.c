@@ -285,6 +285,7 @@ static __always_inline void finish_transfer(struct thread* thread, struct pt_reg
         follow_stream(transfer, connection, thread->io_outbound);
     }
     if (transfer->needs_flush) flush_journal(thread->journal, now);
+    thread->holds_call = !transfer->needs_flush && (thread->holds_call || transfer->began_call);
     ++thread->transfers;
     thread->reads_rx |= transfer->read_rx;
     note_findings(connection, transfer);

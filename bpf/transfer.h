@@ -26,6 +26,7 @@ struct transfer {
     __u32 journal;
     __u32 messages_found;
     __u8 needs_flush;
+    __u8 began_call;
     __u8 place_lost;
     __u8 saw_tls;
     __u8 read_rx;

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -57,6 +58,25 @@ def test_overload_sheds_windows_counts_their_calls_and_says_so_everywhere(tmp_pa
     assert any("coverage" in interval and "estimated_calls" in interval for interval in intervals)
     replayed = Replay(files["record"]).report
     assert (replayed["totals"], replayed["quality"]["coverage"]) == (totals, quality["coverage"])
+
+
+def test_a_backlog_that_fits_the_ring_is_put_in_order(ganesha):
+    """One thread reads a call, another answers it, and far more follows than the tracer holds for sorting."""
+    messages = [nfs.null() for _ in range(2000)]
+    rounds, connections = 8, 4
+
+    def send_them_anew():
+        with ganesha.connect() as client:
+            client.pipeline(messages)
+
+    with Tracer(ganesha.pid, "--buffer-size", "256M", "--slower-than", "1h") as trace:
+        with stopped(trace.process), ThreadPoolExecutor(connections) as pool:
+            for done in [pool.submit(send_them_anew) for _ in range(rounds * connections)]:
+                done.result()
+
+    totals = trace.report["totals"]
+    assert totals["calls"] == totals["answered"] == len(messages) * rounds * connections
+    assert totals["resends"] == trace.report["quality"]["unmatched_replies"] == 0
 
 
 def test_a_budget_that_fits_changes_nothing(ganesha):

@@ -131,6 +131,24 @@ TEST_F(Windows, TheEstimateHasTheCallsOfTheGapAndThoseThatItCutInTheFiltersShare
     EXPECT_EQ(report_at(3s, {.peers = {*report::Network::parse("192.0.2.8")}}).estimate->calls, 25U);
 }
 
+TEST_F(Windows, ACallThatComesAfterItsReplyIsNotContinuedByTheNextUseOfItsXid) {
+    send_reply({.tid = bob, .flow = tcp(1, 900), .time = 2ms});
+    read_call({.flow = tcp(1, 900), .time = 1ms});
+    close(3ms, tcp(1, 900));
+    read_call({.tid = bob, .flow = tcp(2, 901), .time = 5s});
+    send_reply({.tid = bob, .flow = tcp(2, 901), .time = 5001ms});
+
+    KeptCalls results;
+    Correlator correlator(results);
+    correlator.on_event(TraceStarted{.time = at(0ms)});
+    for (const Event& event : events) correlator.on_event(event);
+    const report::Report report = results.build(correlator.finish());
+    ASSERT_EQ(results.calls.size(), 1U);
+    EXPECT_EQ(results.calls[0].total(), 1ms);
+    EXPECT_EQ(report.quality.missed[Miss::uncertain_calls], 1U);
+    EXPECT_THAT(report.findings, testing::IsEmpty());
+}
+
 TEST_F(Windows, ACallThatWaitedThroughTheEndOfAGapIsTimedFromThere) {
     gap(0ms, 1s);
     read_call({.arrived = 1ms, .time = 1002ms});

@@ -112,7 +112,11 @@ RpcCallHandle RpcMatcher::begin_call(const RpcMessage& message, const RpcCallHea
     const std::uint64_t slot_key = RpcTable::slot_key_of(header, id);
 
     const bool confirmed = is_confirmed(message);
-    const RpcCallHandle original = table_.find_original(id, route, slot_key);
+    RpcCallHandle original = table_.find_original(id, route, slot_key);
+    // If it was answered unseen, a new connection has only used its XID again.
+    if (original && confirmed && original->closed_at && original->reply_may_be_lost &&
+        !is_being_worked_on(*original, message.time))
+        leave_out(*std::exchange(original, nullptr), Miss::uncertain_calls, message.time);
     if (const RpcCallHandle occupant = table_.find(route)) {
         // What may be file data must not touch a real call.
         if (!confirmed) {
@@ -133,6 +137,8 @@ RpcCallHandle RpcMatcher::begin_call(const RpcMessage& message, const RpcCallHea
     auto call = std::make_shared<RpcCall>();
     open(*call, id, transfer, confirmed);
     call->slot_key = slot_key;
+    // It has come too late to be put in order.
+    call->reply_may_be_lost = message.time < latest_stray_reply_;
     call->is_replay = table_.was_answered(id, route, slot_key);
     if (role == Role::server) {
         begin_served(*call, transfer, *thread);
@@ -225,7 +231,10 @@ void RpcMatcher::on_reply(const RpcMessage& message, const RpcReplyHeader& heade
         return results_.send(
             Retransmission{Retransmission::Kind::duplicate_reply, transfer.flow, call->call.id.procedure});
     }
-    if (!call) return on_stray_reply(transfer, route);
+    if (!call) {
+        latest_stray_reply_ = std::max(latest_stray_reply_, message.time);
+        return on_stray_reply(transfer, route);
+    }
 
     if (served) call->clock.send(transfer);
     call->clock.advance(Phase::receive, transfer.last_returned);

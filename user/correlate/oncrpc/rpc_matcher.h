@@ -72,6 +72,7 @@ class RpcMatcher : public Matcher {
     OrdinaryCalls ordinary_{threads_, results_};
     BoundedCache<SocketId, Connection> connections_{28 * 1024};
     Time next_ageing_{};
+    Time latest_stray_reply_ = Time::min();
 };
 
 }  // namespace rpcscope::correlate

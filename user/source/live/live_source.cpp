@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 
 // A send is placed at its entry, so this is the longest send that is in order without being held for.
 constexpr Duration reorder_window = 100ms;
-// The part of that which the journals do not use up.
-constexpr Duration reorder_window_after_journals = reorder_window - 2 * RecordPump::round_interval;
+constexpr Duration longest_in_journal = 2 * RecordPump::round_interval;
+constexpr Duration reorder_window_after_journals = reorder_window - longest_in_journal;
 constexpr int proc_thrift = 100;
 constexpr int proc_thrift_under_budget = 400;
 constexpr std::size_t most_events_held = 64 * 1024;
@@ -149,7 +149,8 @@ class ProbeSource final : public LiveSource {
         for_each_record(batch->records, [this](record_header& header) { take_record(header); });
         pump_.give_back(std::move(batch->records));
         complete_until_ = batch->complete_until;
-        sorter_.complete_until(complete_until_);
+        // No journal is fetched while the tracer is behind, but what is held back must keep up with the rest.
+        sorter_.complete_until(std::max(complete_until_, batch->read_until - 2 * longest_in_journal));
         const std::uint64_t overflows = tasks_.symbol_overflows();
         if (const std::uint64_t more = overflows - std::exchange(symbol_overflows_, overflows))
             events_.add(Missed{std::min(monotonic_now(), end_), Miss::table_overflows, more});

@@ -80,10 +80,12 @@ void RecordPump::go_round() {
         if (const journal* live = probes_.journal_in(slot)) journals_.visit(slot, *live, filling_.records);
     }
     const Time now = monotonic_now();
-    is_behind_ = !has_room || drain(now) < now;
+    if (has_room) read_until_ = std::max(read_until_, drain(now));
+    is_behind_ = read_until_ < now;
     if (sweeps) swept_until_ = std::exchange(previous_sweep_, began);
     if (!is_behind_) complete_until_ = swept_until_;
     filling_.complete_until = complete_until_;
+    filling_.read_until = read_until_;
     note_counters(now);
 
     lock.lock();
@@ -105,6 +107,7 @@ void RecordPump::go_round() {
 void RecordPump::post() {
     if (filling_.records.empty() && filling_.notes.empty() && !batches_.empty()) {
         batches_.back().complete_until = filling_.complete_until;
+        batches_.back().read_until = filling_.read_until;
         return;
     }
     if (!batches_.empty()) filling_.records.shrink_to_fit();

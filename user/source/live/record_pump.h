@@ -24,6 +24,7 @@ class RecordPump {
         std::vector<Event> notes;  ///< Of the window, and of what the probes missed.
         RecordBytes records;       ///< Each thread's are in order.
         Time complete_until{};     ///< No record from before this is still to come.
+        Time read_until{};         ///< The same for the rings alone, which is later while the tracer is behind.
     };
 
     /// Throws Failure. `on_gap` is called from its thread when the window has closed, and could open again.
@@ -75,6 +76,7 @@ class RecordPump {
     Time previous_sweep_{};
     Time swept_until_{};  ///< What the journals held by then has been taken, or is in a ring.
     Time complete_until_{};
+    Time read_until_{};
     bool is_behind_ = false;
     MissCounts reported_;
 
