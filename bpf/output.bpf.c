@@ -5,10 +5,10 @@ _Static_assert(sizeof(struct message_record) <= LONGEST_JOURNAL_ENTRY, "a messag
 
 __noinline int flush_journal(__u32 slot, __u64 now) {
     volatile struct journal* journal = bpf_map_lookup_elem(&journals, &slot);
-    if (!journal || journal->is_in_use || is_window_closed()) return 0;
+    if (!journal || journal->is_in_use || !journal->length || is_window_closed()) return 0;
     journal->is_in_use = 1;
     const __u64 length = journal->length;
-    if (length > 0 && length <= sizeof journal->records) {
+    if (length <= sizeof journal->records) {
         struct record_header* header = (struct record_header*)&journal->header;
         const __u64 size = __builtin_offsetof(struct journal, records) + length;
         fill_header(header, size, RECORD_JOURNAL, now);

@@ -77,8 +77,8 @@ int BPF_PROG(on_enter, struct pt_regs* saved, long number) {
     METERED(enter_system_call(saved, number));
 }
 
-// This and note_send are not inlined, because their variables must not add to the framing's share of the
-// stack.
+// This and other steps before and after the framing are not inlined, because their variables must not add to
+// its share of the stack.
 static __noinline struct connection* connection_of(const struct thread* thread) {
     const __u64 key = thread->io_kernel_socket;
     struct connection* connection = bpf_map_lookup_elem(&connections, &key);
@@ -112,14 +112,14 @@ static __always_inline bool moves_several(long number) {
 }
 
 // Says where the bytes are. They stay opaque for sendfile and splice.
-static __always_inline void locate_bytes(struct transfer* transfer, struct pt_regs* saved, long number,
-                                         __u64 result, __u64 messages_before) {
+static __noinline int locate_bytes(struct transfer* transfer, struct pt_regs* saved, long number,
+                                   __u64 result, __u64 messages_before) {
     const __u64 second = saved->REGISTER_ARGUMENT_1;
     const __u64 third = saved->REGISTER_ARGUMENT_2;
     if (moves_several(number) && !settings.hooks_sockets) {
         transfer->next_mmsghdr = second;
         transfer->mmsghdrs_left = result;
-        return;
+        return 0;
     }
     begin_buffer(transfer, result);
     if (number == SYS_READV || number == SYS_WRITEV) {
@@ -139,6 +139,7 @@ static __always_inline void locate_bytes(struct transfer* transfer, struct pt_re
     }
     // The sender's address is copied out only after the hook on sockets. The tracer has it from the arrival.
     if (settings.hooks_sockets && !writes(number)) transfer->peer_name = 0;
+    return 0;
 }
 
 static __always_inline bool is_start_of_stream(struct tcp_sock* tcp, __u32 sequence, bool outbound) {
@@ -216,17 +217,21 @@ static __always_inline __u32 first_sequence(const struct thread* thread, long nu
     return position - result - has_read_fin;
 }
 
+static __noinline int emit_stream_gap(const struct connection* connection, const struct transfer* transfer) {
+    struct socket_record record;
+    describe_socket(&record, connection);
+    record.outbound = transfer->socket_flags & MESSAGE_OUTBOUND;
+    emit(&record.header, sizeof record, RECORD_STREAM_GAP, transfer->returned_at);
+    return 0;
+}
+
 static __always_inline void note_findings(struct connection* connection, const struct transfer* transfer) {
     struct socket_summary* summary = &connection->summary;
     if (transfer->messages_found > 0) summary->carries_rpc = 1;
     if (transfer->saw_tls) summary->looks_like_tls = 1;
     if (transfer->chunk.skipped > 0) __sync_fetch_and_add(&summary->undecoded_bytes, transfer->chunk.skipped);
     if (transfer->chunk.unreadable) count(COUNTER_UNREADABLE_BUFFERS);
-    if (!transfer->place_lost || !summary->carries_rpc) return;
-    struct socket_record record;
-    describe_socket(&record, connection);
-    record.outbound = transfer->socket_flags & MESSAGE_OUTBOUND;
-    emit(&record.header, sizeof record, RECORD_STREAM_GAP, transfer->returned_at);
+    if (transfer->place_lost && summary->carries_rpc) emit_stream_gap(connection, transfer);
 }
 
 static __noinline int note_send(struct connection* connection, __u32 tid, bool stalled) {

@@ -65,10 +65,11 @@ class Correlator : public EventSink {
     void match(OwnMatcher& matcher, const Message& message);
     void complete(TraceFacts& facts) const;
 
+    std::pmr::unsynchronized_pool_resource open_calls_;
     ResultQueue results_;
     ThreadTracker threads_{results_};
-    RpcMatcher rpc_{threads_, results_};
-    RxMatcher rx_{threads_, results_};
+    RpcMatcher rpc_{threads_, results_, open_calls_};
+    RxMatcher rx_{threads_, results_, open_calls_};
     std::array<Matcher*, 2> matchers_{&rpc_, &rx_};
     bool keeps_messages_ = false;
     TraceWindow window_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory_resource>
+
 #include "correlate/calls/open_call.h"
 
 namespace rpcscope::correlate {
@@ -11,7 +13,9 @@ inline constexpr Duration longest_silence = std::chrono::seconds(120);
 /// snapshots and the end of the trace. A protocol derives from it, and matches messages to calls.
 class Matcher {
   public:
-    Matcher(ThreadTracker& threads, ResultQueue& results) : threads_(threads), results_(results) {}
+    /// `slab` holds the open calls, and must outlive `threads`, which point to them.
+    Matcher(ThreadTracker& threads, ResultQueue& results, std::pmr::memory_resource& slab)
+        : threads_(threads), results_(results), slab_(slab) {}
     virtual ~Matcher() = default;
 
     /// At a gap in the stream: forgets every call and connection. `reason` counts the calls that had not
@@ -31,6 +35,11 @@ class Matcher {
   protected:
     /// Why a call ends without its reply, or before that has been acknowledged.
     enum class Cut : std::uint8_t { channel_reused, silence, process_exited, trace_ended, evicted };
+
+    template <typename Kind>
+    std::shared_ptr<Kind> make_call() {
+        return std::allocate_shared<Kind>(std::pmr::polymorphic_allocator<>(&slab_));
+    }
 
     /// Gives the call its serial, and starts its clock when the message arrived or began to be sent.
     void open(OpenCall& call, const CallRef& id, const Transfer& first, bool confirmed);
@@ -60,6 +69,7 @@ class Matcher {
     /// Drops what the protocol remembers besides open calls, once it is too old to matter.
     virtual void forget_stale(Time now) = 0;
 
+    std::pmr::memory_resource& slab_;
     std::size_t call_count_ = 0;
     Time next_expiry_{};
 };

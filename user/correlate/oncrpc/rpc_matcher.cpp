@@ -134,7 +134,7 @@ RpcCallHandle RpcMatcher::begin_call(const RpcMessage& message, const RpcCallHea
     }
     make_room(message.time);
 
-    auto call = std::make_shared<RpcCall>();
+    auto call = make_call<RpcCall>();
     open(*call, id, transfer, confirmed);
     call->slot_key = slot_key;
     // It has come too late to be put in order.

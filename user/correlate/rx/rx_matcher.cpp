@@ -160,7 +160,7 @@ void RxMatcher::begin_call(RxConnection& connection, RxChannel& channel, const R
     const auto& data = std::get<RxData>(packet.body);
     const bool first_on_channel = !channel.call_number;
     channel.call_number = packet.call_number;
-    channel.call = std::make_shared<RxCall>();
+    channel.call = make_call<RxCall>();
     RxCall& call = *channel.call;
     call.connection = &connection;
     call.channel = &channel;

@@ -24,7 +24,7 @@ class RecordPump {
         std::vector<Event> notes;  ///< Of the window, and of what the probes missed.
         RecordBytes records;       ///< Each thread's are in order.
         Time complete_until{};     ///< No record from before this is still to come.
-        Time read_until{};         ///< The same for the rings alone, which is later while the tracer is behind.
+        Time read_until{};  ///< The same for the rings alone, which is later while the tracer is behind.
     };
 
     /// Throws Failure. `on_gap` is called from its thread when the window has closed, and could open again.
