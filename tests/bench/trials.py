@@ -51,6 +51,9 @@ class Trial(NamedTuple):
 
 
 def _timing(workload: Workload, watcher: str, rounds: int, seconds: float) -> Timing:
+    if watcher == BUDGET and workload.has_long_calls:
+        # One of rpcscope's windows then lasts 2 s, and the gap that pays for it some 20 s.
+        return Timing(math.ceil(rounds / 6), settle=0, traced=160 * seconds, untraced=20 * seconds)
     if watcher == BUDGET or workload.may_overload:
         # rpcscope may then trace in windows of its own, and ours must span several of them.
         return Timing(math.ceil(rounds / 3), settle=1, traced=8 * seconds, untraced=4 * seconds)

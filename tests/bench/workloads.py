@@ -32,6 +32,7 @@ class Workload(NamedTuple):
     is_ganesha: bool = True
     makes_calls: bool = True
     may_overload: bool = False  # the tracer
+    has_long_calls: bool = False
     bytes_per_call: int | None = None  # where progress is counted in bytes
 
 
@@ -103,7 +104,8 @@ def afs_workloads() -> Iterator[list[Workload]]:
         fid = afs_client.create_file("file", size)
         yield [
             Workload("afs-fetch", "OpenAFS, 16 MB fetches", cell.pid,
-                     _afs_client("fetch", fid, bytes=size), is_ganesha=False, bytes_per_call=size),
+                     _afs_client("fetch", fid, bytes=size), is_ganesha=False, has_long_calls=True,
+                     bytes_per_call=size),
             Workload("afs-status", "OpenAFS, FetchStatus from 32 threads", cell.pid,
                      _afs_client("stat", fid, threads=32), is_ganesha=False),
         ]

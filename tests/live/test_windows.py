@@ -15,7 +15,7 @@ from labs.load import repeating
 from labs.outputs import validate
 from labs.process import wait_until
 from labs.replay import Replay
-from labs.scenarios import hold
+from labs.scenarios import convoy, hold
 from labs.serve import Serve
 from labs.tracer import Tracer
 
@@ -130,6 +130,24 @@ def test_a_stall_that_begins_between_windows_is_diagnosed(ganesha_on_disk):
 
     assert causes.leading(trace, "slow_storage")["evidence"]["time_ns"] > 0.4e9
     assert not trace.select(procedure="WRITE")
+
+
+def test_a_convoy_that_begins_between_windows_leads_to_its_root(ganesha_on_disk):
+    server = ganesha_on_disk
+    with Tracer(server.pid, "--budget", NO_ROOM) as trace:
+        with busy_between_windows(trace.process, server.connect(), nfs.null):
+            convoy(server, seconds=1)
+
+    assert "renameat" in causes.leading(trace, "slow_storage")["summary"], causes.listing(trace)
+
+
+def test_a_server_that_stops_reading_between_windows_is_found_out(ganesha):
+    with Tracer(ganesha.pid, "--budget", NO_ROOM) as trace:
+        with busy_between_windows(trace.process, ganesha.connect(), nfs.null), ganesha.stopped():
+            wait_for_window(trace.process, True)
+            hold(1)
+
+    causes.only_root(trace, "server_stalled")
 
 
 @pytest.mark.parametrize("plant, name, function", [(Plant.SPIN, "cpu_bound", "plant_cpu"),

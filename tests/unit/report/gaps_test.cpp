@@ -197,6 +197,18 @@ TEST_F(Windows, AStallIsNotForgottenWhenAGapCutsItOff) {
     EXPECT_EQ(report.findings[0].time, 1s);
 }
 
+TEST_F(Windows, AServerThatIsStoppedInAGapNeedsNoCallToShowIt) {
+    warm_up(ann);
+    gap(0ms, 5s);
+    found_blocked(1100ms, 100ms, WaitKind::condition);
+    std::get<ThreadBlocked>(events.back()).stopped = true;
+    found_moved_on(2100ms);
+
+    const report::Report report = report_at(6s);
+    ASSERT_FALSE(report.findings.empty());
+    EXPECT_EQ(report.findings[0].id, "server_stalled");
+}
+
 TEST_F(Windows, AnIdleWorkerIsNoStall) {
     warm_up(ann);
     gap(0ms, 5s);

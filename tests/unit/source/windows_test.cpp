@@ -81,6 +81,16 @@ TEST_F(BudgetedServer, AStallIsNotPaidForWithALongGap) {
     EXPECT_GE(traced - during_stall, 200ms);
 }
 
+TEST_F(BudgetedServer, AWindowThatOpenedForAFalseAlarmDoesNotWaitForEnoughCalls) {
+    run(1s, 3000, 100us);
+    ASSERT_FALSE(is_open);
+    budget.open_window(usage);
+    usage.time += 60ms;
+    usage.cost += 10ms;
+    budget.spend(usage, false);
+    EXPECT_TRUE(budget.is_overspent());
+}
+
 class Watching : public testing::Test {
   protected:
     std::vector<StallWatch::News> look(Duration time, Duration ran, bool was_traced = false) {

@@ -113,7 +113,10 @@ void ThreadTracker::on(const BriefLockWaits& event) {
 
 // Across a gap, a place that is not known for idle may just never have been seen between two calls.
 bool ThreadTracker::holds_up_work(const Pause& pause) const {
-    if (pause.kind != Pause::Kind::blocked || rules_.looks_idle(pause)) return false;
+    if (pause.kind != Pause::Kind::blocked) return false;
+    // Only a busy server has gaps, and the calls that it had when it was stopped were not seen.
+    if (pause.cause.stopped && pause.spans_gap && pause.by_worker) return true;
+    if (rules_.looks_idle(pause)) return false;
     const bool is_work = !pause.could_be_idle() || pause.cause.kind == WaitKind::sleep ||
                          pause.place->is_work() || pause.place->shape.is_deep ||
                          rules_.is_known_lock(pause) || pause.back_end;

@@ -47,6 +47,7 @@ void Budget::spend(const Usage& now, bool is_stalled) {
     const double before = credit_;
     account(now);
     if (is_stalled) credit_ = std::max(credit_, before);
+    is_paid_for_ = is_paid_for_ || credit_ >= 0;
     const double length = seconds(now.time - sample_start_.time);
     const bool fits = seconds(now.cost - sample_start_.cost) <= rate_ * length;
     if (length >= shortest_window_seconds && (fits || is_stalled)) sample_start_ = now;
@@ -54,8 +55,9 @@ void Budget::spend(const Usage& now, bool is_stalled) {
 
 bool Budget::is_overspent() const {
     const Traffic sample = traffic_between(sample_start_, latest_);
-    return credit_ < 0 && sample.seconds >= (sample.calls >= fewest_calls ? shortest_window_seconds
-                                                                          : longest_window_seconds);
+    const bool needs_more_calls = is_paid_for_ && sample.calls < fewest_calls;
+    return credit_ < 0 &&
+           sample.seconds >= (needs_more_calls ? longest_window_seconds : shortest_window_seconds);
 }
 
 void Budget::close_window(const Usage& now) {
@@ -95,6 +97,7 @@ std::uint64_t Budget::pass_gap(const Usage& now) {
 void Budget::open_window(const Usage& now) {
     account(now);
     sample_start_ = now;
+    is_paid_for_ = credit_ >= 0;
 }
 
 }  // namespace rpcscope::source

@@ -52,6 +52,7 @@ class Budget {
     Usage rate_checked_;
     double fraction_of_call_ = 0;
     bool has_gone_quiet_ = false;
+    bool is_paid_for_ = true;  ///< False for a window that opened early, as for a stall.
 };
 
 }  // namespace rpcscope::source
