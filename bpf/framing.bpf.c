@@ -56,7 +56,10 @@ __noinline int take_kept_segment(__u32 sequence) {
     struct kept_segments* kept = &connection->kept;
     const __u32 number = first_unread_segment(kept, sequence);
     kept->dropped = number;
-    if (number != kept->added) transfer->stream.latest_segment = kept->ring[number % MOST_KEPT_SEGMENTS];
+    transfer->stream.latest_segment = kept->ring[number % MOST_KEPT_SEGMENTS];
+    // An old one would seem to hold new bytes once the sequence numbers have wrapped.
+    if (number == kept->added)
+        __builtin_memset(&transfer->stream.latest_segment, 0, sizeof(struct kept_segment));
     return 0;
 }
 

@@ -346,15 +346,24 @@ __noinline int note_sleep_in_transfer(__u64 now, __u32 interruptible) {
 
 #ifdef DIRECT_READS
 
-// False for the kernel's own sockets, as under a network file system, which have no file.
-static __always_inline bool identify_socket(struct thread* thread, struct sock* socket) {
-    resolve_socket(thread, socket);
-    const __u64 key = thread->io_kernel_socket;
+// An interrupt can send any socket's packet in a target's task, and a network disk's driver use its own.
+static __always_inline bool is_argument(struct sock* socket, struct pt_regs* saved) {
+    const bool is_splice = saved->REGISTER_SYSTEM_CALL == SYS_SPLICE;
+    struct file* file = file_of(is_splice ? saved->REGISTER_ARGUMENT_2 : saved->REGISTER_ARGUMENT_0);
+    struct socket* outer = KERNEL_READ(file, private_data);
+    return socket && KERNEL_READ(outer, sk) == socket;
+}
+
+static __always_inline bool identify_socket(struct thread* thread, struct sock* socket,
+                                            struct pt_regs* saved) {
     // A TCP connection leaves the map when it ends, so its inode, which is seldom in the cache, need not be
     // read.
-    const struct connection* known =
-        key && !thread->io_is_udp ? bpf_map_lookup_elem(&connections, &key) : NULL;
+    const __u64 key = (__u64)socket;
+    const struct connection* known = bpf_map_lookup_elem(&connections, &key);
     __u64 inode = known && !known->summary.is_udp ? known->summary.socket : 0;
+    if (!inode && !is_argument(socket, saved)) return false;
+    resolve_socket(thread, socket);
+    if (thread->io_is_udp) inode = 0;
     // The verifier refuses one instruction that loads from both a map and the kernel.
     HIDE_FROM_OPTIMISER(inode);
     thread->io_socket = inode ? inode : KERNEL_READ(socket, sk_socket, file, f_inode, i_ino);
@@ -367,12 +376,8 @@ static __always_inline void note_queued_packet(struct sk_buff* packet) {
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     if (!writes(number) && number != SYS_SPLICE) return;
-    // An interrupt can send any socket's packet, in whichever task happens to be running.
-    struct file* file =
-        file_of(number == SYS_SPLICE ? saved->REGISTER_ARGUMENT_2 : saved->REGISTER_ARGUMENT_0);
-    struct socket* outer = KERNEL_READ(file, private_data);
     struct sock* socket = (struct sock*)address_of(packet->sk);
-    if (!socket || KERNEL_READ(outer, sk) != socket || !identify_socket(thread, socket)) return;
+    if (!is_argument(socket, saved) || !identify_socket(thread, socket, saved)) return;
     thread->io_outbound = 1;
     thread->io_file_type = S_IFSOCK;
     if (!thread->io_kernel_socket) return;
@@ -392,7 +397,7 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     const __u64 begun_on = thread->io_kernel_socket;
-    if (moves_bytes(number) && identify_socket(thread, socket)) {
+    if (moves_bytes(number) && identify_socket(thread, socket, saved)) {
         thread->io_outbound = writes(number) || number == SYS_SPLICE;
         if (!thread->io_outbound || thread->io_kernel_socket != begun_on) thread->io_entered = 0;
         if (!moves_several(number)) thread->io_messages = 0;

@@ -23,9 +23,11 @@ def test_an_ordinary_call_takes_one_record_and_no_allocation(tmp_path, hooks):
                                         wrapper=counting) as trace:
         tracer = trace.process.pid
         server.make_calls(calls // 4, connections=1, depth=1)
-        position, (before,) = tracer_state.ring_position(tracer), struct.unpack("Q", counter.read_bytes())
+        position = tracer_state.ring_position(tracer)
+        (before,) = struct.unpack("Q", counter.read_bytes())
         server.make_calls(calls, connections=1, depth=1)
-        records, (after,) = tracer_state.records_since(tracer, position), struct.unpack("Q", counter.read_bytes())
+        records = tracer_state.records_since(tracer, position)
+        (after,) = struct.unpack("Q", counter.read_bytes())
 
     assert trace.report["totals"]["answered"] == calls + calls // 4
     assert calls <= records < 1.1 * calls
@@ -48,7 +50,8 @@ def test_ordinary_calls_have_their_own_lines_and_phases(hooks):
         assert line["total_ns"] - phase(line, "socket_queue") <= (measured["write"]["finished"] -
                                                                   measured["read"]["entered"])
     measured = server.measured(slow)
-    check_between(trace.one(xid=slow.xid), "wait", 50e6, measured["write"]["finished"] - measured["read"]["entered"])
+    check_between(trace.one(xid=slow.xid), "wait", 50e6,
+                  measured["write"]["finished"] - measured["read"]["entered"])
 
 
 def test_lock_totals_are_those_of_a_trace_that_sums_nothing(ganesha):

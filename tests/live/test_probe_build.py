@@ -26,4 +26,5 @@ def test_check_names_the_hooks_and_either_set_can_be_forced(choice):
     if choice == "sockets" and not offered:
         assert "cannot run the hooks on sockets" in answers and result.returncode != 0
     else:
-        assert ("hooks on sockets" if offered and choice != "syscalls" else "hooks on system calls") in answers
+        on_sockets = offered and choice != "syscalls"
+        assert ("hooks on sockets" if on_sockets else "hooks on system calls") in answers

@@ -165,7 +165,8 @@ def test_a_slow_handler_between_windows_is_named(plant, name, function):
 def test_the_flight_recorder_saves_such_a_stall_and_the_metrics_own_up(ganesha_on_disk, tmp_path):
     server = ganesha_on_disk
     stall = write_to_a_frozen_disk(server, 1.2)
-    with Serve("-p", server.pid, "--budget", NO_ROOM, "--capture-over", "1s", "--capture-dir", tmp_path) as serve:
+    with Serve("-p", server.pid, "--budget", NO_ROOM, "--capture-over", "1s",
+               "--capture-dir", tmp_path) as serve:
         with busy_between_windows(serve.process, server.connect(), nfs.null):
             stall()
             metrics = serve.wait_for(1, "captures_saved_total")

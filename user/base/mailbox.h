@@ -15,6 +15,11 @@ class Mailbox {
         items_.push_back(std::move(item));
     }
 
+    [[nodiscard]] bool empty() {
+        const std::lock_guard lock(mutex_);
+        return items_.empty();
+    }
+
     std::vector<Item> take_all() {
         const std::lock_guard lock(mutex_);
         return std::exchange(items_, {});

@@ -44,6 +44,10 @@ std::uint32_t ReorderBuffer::take_slot() {
 void ReorderBuffer::put_in_order(std::uint32_t slot) {
     constexpr std::size_t most_passed = 48;
     const Entry entry{time_of(slots_[slot]), added_++, slot};
+    if (entry.time > end_) {
+        is_taken_[slot] = false;
+        return;
+    }
     if (entry.time < released_) {
         ++late_;
         return release(slot);

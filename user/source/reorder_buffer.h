@@ -23,6 +23,8 @@ class ReorderBuffer {
     }
     /// Passes on every event up to and including `time`, then a Tick.
     void release_until(Time time);
+    /// Later events are dropped from now on, so that a full buffer cannot pass them on.
+    void end_at(Time time) { end_ = time; }
 
   private:
     struct Entry {
@@ -53,6 +55,7 @@ class ReorderBuffer {
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> stragglers_;
     std::uint64_t added_ = 0;
     Time released_{};
+    Time end_ = Time::max();
     std::uint64_t late_ = 0;
 };
 

@@ -218,6 +218,14 @@ TEST_F(Reordering, ALateEventIsDeliveredAndCountedAndTimeNeverRunsBack) {
     EXPECT_EQ(missed[Miss::late_events], 1U);
 }
 
+TEST_F(Reordering, AFullBufferPassesNothingOnFromAfterTheEnd) {
+    buffer.end_at(at(10ms));
+    add(1, 10ms);
+    for (std::size_t later = 0; later < 2 * capacity; ++later) add(2, 11ms);
+    buffer.release_until(at(10ms));
+    EXPECT_THAT(numbers, ElementsAre(1));
+}
+
 TEST_F(Reordering, AFullBufferReleasesItsOldestAndLosesNothing) {
     std::vector<std::uint64_t> sent(1000);
     for (std::size_t index = 0; index < sent.size(); ++index) sent[index] = index;

@@ -27,7 +27,7 @@ class BudgetedServer : public testing::Test {
             usage.packets += 2 * calls;
             if (is_open) {
                 traced += step;
-                usage.traced_calls += calls;
+                usage.counted_calls += calls;
                 usage.cost += cost_per_call * static_cast<Duration::rep>(calls);
                 budget.spend(usage, is_stalled);
                 is_open = is_stalled || !budget.is_overspent();
@@ -57,7 +57,7 @@ TEST_F(BudgetedServer, WindowsKeepToTheBudgetAndTheEstimateAllowsForTheSpeedUp) 
     run(60s, 300, 10us);
     EXPECT_LT(usage.cost, allowed * 60s);
     EXPECT_GT(usage.cost, allowed * 30s);
-    EXPECT_NEAR(static_cast<double>(usage.traced_calls + estimated) / static_cast<double>(all_calls), 1,
+    EXPECT_NEAR(static_cast<double>(usage.counted_calls + estimated) / static_cast<double>(all_calls), 1,
                 0.001);
 }
 
@@ -101,6 +101,13 @@ class Watching : public testing::Test {
     StallWatch watch;
     std::uint32_t transfers = 0;
 };
+
+TEST_F(Watching, ASleeperGetsItsEndAfterALongTimeWithoutLooks) {
+    look(1000ms, 5ms);
+    ASSERT_EQ(look(1100ms, 5ms).size(), 1U);
+    watch.rest();
+    EXPECT_TRUE(std::holds_alternative<ThreadResumed>(look(60s, 6ms).at(0)));
+}
 
 TEST_F(Watching, ASleeperIsToldOfOnceAndEndsAtItsLastSighting) {
     EXPECT_THAT(look(1000ms, 5ms), testing::IsEmpty());

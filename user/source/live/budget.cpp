@@ -33,7 +33,7 @@ void Budget::set_processors(double processors) {
 
 Budget::Traffic Budget::traffic_between(const Usage& from, const Usage& to) {
     // The counter of packets goes when a namespace or a device does.
-    return {seconds(to.time - from.time), static_cast<double>(to.traced_calls - from.traced_calls),
+    return {seconds(to.time - from.time), static_cast<double>(to.counted_calls - from.counted_calls),
             static_cast<double>(to.packets - std::min(to.packets, from.packets))};
 }
 

@@ -10,7 +10,7 @@ namespace rpcscope::source {
 struct Usage {
     Time time{};
     Duration cost{};  ///< Processor time: the tracer's own and that of its probes.
-    std::uint64_t traced_calls = 0;
+    std::uint64_t counted_calls = 0;
     /// Received in the targets' network namespaces. The kernel counts them for nothing, traced or not.
     std::uint64_t packets = 0;
 };

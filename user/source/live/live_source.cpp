@@ -63,6 +63,7 @@ class ProbeSource final : public LiveSource {
         // The names first, so that no process can start between the search and the watch.
         for (const std::string& name : targets.names) probes_.follow_name(name);
         std::vector<NewTarget> all;
+        all.reserve(targets.by_pid.size());
         for (const ProcessIdentity& process : targets.by_pid) all.push_back({process, {}});
         for (const ProcessIdentity& process : targets.named_processes()) {
             if (std::ranges::count(targets.by_pid, process.pid, &ProcessIdentity::pid) == 0)
@@ -98,6 +99,7 @@ class ProbeSource final : public LiveSource {
         keeper_.stop();
         proc_.stop();
         const Time end = end_ = monotonic_now();
+        events_.end_at(end);
         proc_.look_now(end, SocketWatch::Occasion::routine);
         const bool is_traced = !probes_.window_closed_at();
         if (is_traced) await_sends_in_progress(end);

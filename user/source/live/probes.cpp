@@ -188,6 +188,8 @@ void Probes::attach_lasting_probes() {
 }
 
 void Probes::attach_busy_probes() {
+    // A thread's state has gone stale, and names a socket that may since have been freed.
+    __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
     const auto& programs = skeleton_->progs;
     for (const bpf_program* program :
          {programs.on_segment, programs.on_packet, programs.on_waking, programs.on_switch, programs.on_queued,
@@ -199,7 +201,7 @@ void Probes::attach_busy_probes() {
             busy_links_.emplace_back(
                 attached(bpf_program__attach_raw_tracepoint(programs.on_transfer, tracepoint)));
     }
-    // Last, since a thread's state goes stale again for as long as any of them is missing.
+    // It has gone stale again while some of them were missing.
     __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
 }
 

@@ -55,6 +55,8 @@ void ProcWatch::start(int thrift) {
             setpriority(PRIO_PROCESS, 0, std::max(getpriority(PRIO_PROCESS, 0), 0));
             return shortest_proc_interval;
         }
+        // Snapshots must not pile up while the thread that takes them is held up.
+        if (!events_.empty()) return shortest_proc_interval;
         const Duration before = thread_processor_time();
         look(std::nullopt, SocketWatch::Occasion::routine);
         return std::clamp((thread_processor_time() - before) * thrift, shortest_proc_interval,

@@ -18,6 +18,18 @@ constexpr std::size_t most_queued_bytes = std::size_t{16} << 20;
 // Small enough to be in the processor's cache still when it is decoded.
 constexpr std::size_t most_batch_bytes = std::size_t{1} << 20;
 
+// Not always the last one's, since a probe can be held up between its clock and the ring.
+Time latest_time_in(RecordBytes& records) {
+    Time latest{};
+    for_each_record(records,
+                    [&](const record_header& header) { latest = std::max(latest, probe_time(header.time)); });
+    return latest;
+}
+
+std::size_t memory_of(const RecordPump::Batch& batch) {
+    return sizeof batch + batch.records.capacity() + batch.notes.capacity() * sizeof(Event);
+}
+
 }  // namespace
 
 RecordPump::RecordPump(Probes& probes, bool counts_untraced_calls, std::function<void()> on_gap)
@@ -46,7 +58,7 @@ std::optional<RecordPump::Batch> RecordPump::take() {
     if (batches_.empty()) return std::nullopt;
     Batch batch = std::move(batches_.front());
     batches_.pop_front();
-    queued_bytes_ -= batch.records.capacity();
+    queued_bytes_ -= memory_of(batch);
     return batch;
 }
 
@@ -86,7 +98,7 @@ void RecordPump::go_round() {
     if (!is_behind_) complete_until_ = swept_until_;
     filling_.complete_until = complete_until_;
     filling_.read_until = read_until_;
-    note_counters(now);
+    if (has_room) note_counters(now);
 
     lock.lock();
     const std::optional<Time> closed_at = probes_.window_closed_at();
@@ -111,7 +123,7 @@ void RecordPump::post() {
         return;
     }
     if (!batches_.empty()) filling_.records.shrink_to_fit();
-    queued_bytes_ += filling_.records.capacity();
+    queued_bytes_ += memory_of(filling_);
     batches_.push_back(std::exchange(filling_, {.records = std::exchange(spare_, {})}));
 }
 
@@ -137,10 +149,9 @@ Time RecordPump::drain(Time now) {
     const std::size_t share = most_batch_bytes / rings_.size();
     for (Ring& ring : rings_) {
         room_in_ring_ = share - std::min(share, ring.waiting.size());
-        if (room_in_ring_ == 0 || ring_buffer__consume(ring.buffer.get()) < 0) {
-            if (room_in_ring_ == 0 && rings_.size() > 1)
-                for_each_record(ring.waiting,
-                                [&](const record_header& last) { latest_record_ = probe_time(last.time); });
+        if (room_in_ring_ == 0) {
+            empty_until = std::min(empty_until, latest_time_in(ring.waiting));
+        } else if (ring_buffer__consume(ring.buffer.get()) < 0) {
             empty_until = std::min(empty_until, latest_record_);
         }
     }

@@ -67,6 +67,11 @@ std::vector<StallWatch::News> StallWatch::take(const Look& look) {
     return news;
 }
 
+void StallWatch::rest() {
+    absl::erase_if(threads_, [](const auto& entry) { return !entry.second.is_told; });
+    latest_stall_.reset();
+}
+
 // Between windows a busy worker looks like one that spins, so only a window can tell them apart.
 void StallWatch::follow_runner(Watched& thread, const Look& look) {
     const std::uint32_t transfers = look.transfers_of(thread.clock.tid);

@@ -38,6 +38,8 @@ class StallWatch {
     };
 
     std::vector<News> take(const Look& look);
+    /// Before a long time without looks. A Sleeper that has been told of still gets its end.
+    void rest();
     /// When the latest began of the sockets that nobody reads, and of the threads that run and move no bytes.
     [[nodiscard]] std::optional<Time> latest_stall() const { return latest_stall_; }
 

@@ -52,8 +52,8 @@ Usage WindowKeeper::read_usage() const {
     const meter probes = probes_.read_meter();
     const Duration in_probes = Duration(probes.timed_ns * METERED_ONE_IN) +
                                probe_entry_cost * static_cast<Duration::rep>(probes.runs);
-    return {monotonic_now(), processor_time(CLOCK_PROCESS_CPUTIME_ID) + in_probes, probes.traced_calls,
-            proc_.packets_received()};
+    return {monotonic_now(), processor_time(CLOCK_PROCESS_CPUTIME_ID) + in_probes,
+            probes.traced_calls + probes.untraced_calls, proc_.packets_received()};
 }
 
 bool WindowKeeper::is_stalled(Time now) const {
@@ -72,7 +72,7 @@ Duration WindowKeeper::step() {
     if (now >= next_look_ && now < watch_until_) {
         look();
     } else if (now >= watch_until_) {
-        watch_ = {};
+        watch_.rest();
         clocks_ = {};
     }
     if (budget_) budget_->set_processors(*share_ * proc_.processors());
@@ -118,6 +118,9 @@ void WindowKeeper::look(bool tells_of_input) {
 void WindowKeeper::close_for_budget() {
     probes_.close_window(monotonic_now());
     budget_->close_window(read_usage());
+    // A full ring may have closed it a while ago.
+    if (const std::uint64_t calls = probes_.read_meter().untraced_calls - untraced_before_window_)
+        news_.post(Missed{monotonic_now(), Miss::untraced_calls, calls});
     probes_.detach_busy_probes();
     is_detached_ = true;
     was_traced_ = false;
@@ -136,6 +139,7 @@ void WindowKeeper::open_window() {
     look(is_detached_);
     if (budget_) pass_gap();
     pump_.open_window();
+    untraced_before_window_ = probes_.read_meter().untraced_calls;
     if (budget_) budget_->open_window(read_usage());
     is_detached_ = false;
 }

@@ -48,6 +48,7 @@ class WindowKeeper {
 
     std::optional<Budget> budget_;
     bool is_detached_ = false;
+    std::uint64_t untraced_before_window_ = 0;
     ThreadClocks clocks_;
     StallWatch watch_;
     bool was_traced_ = false;  ///< Since the latest look.
