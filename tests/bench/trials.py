@@ -17,17 +17,20 @@ from .workloads import Workload
 _WARM_UP_WINDOWS = 4  # Ganesha's pool grows, and the caches fill
 _AFTER_WATCHER = 0.1  # seconds, in which the kernel frees a watcher's maps and buffers
 _START_AND_STOP = 1.0  # seconds that a watcher takes for both, roughly
+# rpcscope reads /proc about once a second. A window at a fixed time would always meet that, or never.
+_LONGEST_DELAY = 1.0
 
 
 class Timing(NamedTuple):
     rounds: int
-    settle: float  # seconds from a watcher's start to its window
+    settle: float  # the least seconds from a watcher's start to its window
     traced: float
     untraced: float  # on each side
 
     @property
     def seconds(self) -> float:
-        return self.rounds * (self.settle + self.traced + 2 * self.untraced + _START_AND_STOP)
+        return self.rounds * (self.settle + _LONGEST_DELAY + self.traced + 2 * self.untraced
+                              + _START_AND_STOP)
 
 
 class Window(NamedTuple):
@@ -78,14 +81,14 @@ def _window(load: Load, seconds: float, watcher_pid: int | None = None) -> Windo
     return Window(work, _machine_seconds() - machine, process)
 
 
-def _trial(workload: Workload, load: Load, watcher: str, timing: Timing) -> Trial:
+def _trial(workload: Workload, load: Load, watcher: str, timing: Timing, delay: float) -> Trial:
     before = _window(load, timing.untraced)
     with ExitStack() as watching:
         folder = Path(watching.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         # Only the report will tell at which instants the trace began and ended.
         with load.taking_notes():
             watch = watching.enter_context(WATCHERS[watcher](workload, folder))
-        time.sleep(timing.settle)
+        time.sleep(timing.settle + delay)
         traced = _window(load, timing.traced, watch.pid)
         with load.taking_notes():
             watching.close()
@@ -99,10 +102,12 @@ def run_trials(workload: Workload, watchers: Sequence[str], rounds: int, seconds
                seed: int) -> dict[str, list[Trial]]:
     timings = {watcher: _timing(workload, watcher, rounds, seconds) for watcher in watchers}
     order = [watcher for watcher in watchers for _ in range(timings[watcher].rounds)]
-    random.Random(f"{seed} {workload.name}").shuffle(order)
+    chance = random.Random(f"{seed} {workload.name}")
+    chance.shuffle(order)
     trials: dict[str, list[Trial]] = {watcher: [] for watcher in watchers}
     with running(workload, sum(timing.seconds for timing in timings.values())) as load:
         time.sleep(_WARM_UP_WINDOWS * seconds)
         for watcher in order:
-            trials[watcher].append(_trial(workload, load, watcher, timings[watcher]))
+            delay = chance.uniform(0, _LONGEST_DELAY)
+            trials[watcher].append(_trial(workload, load, watcher, timings[watcher], delay))
     return trials
