@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <ctime>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -65,13 +64,6 @@ void read_table(const std::string& path, Transport transport, std::uint32_t netw
             network_namespace,
         });
     }
-}
-
-// Walks are charged by this clock, or one preemption could hold them up for a hundred times as long.
-Duration thread_processor_time() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
 }  // namespace
@@ -133,6 +125,7 @@ void SocketTable::take_turns(std::span<const std::uint32_t> pids) {
         if (!std::exchange(search.has_turn, true)) turns_.push_back(pid);
     }
     const Time began = monotonic_now();
+    // By the wall clock, one preemption could hold walks up for a hundred times as long.
     const Duration used_before = thread_processor_time();
     Duration used{};
     while (!turns_.empty()) {
