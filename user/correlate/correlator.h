@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/slab.h"
 #include "correlate/oncrpc/rpc_matcher.h"
 #include "correlate/rx/rx_matcher.h"
 #include "correlate/trace_window.h"
@@ -65,7 +66,7 @@ class Correlator : public EventSink {
     void match(OwnMatcher& matcher, const Message& message);
     void complete(TraceFacts& facts) const;
 
-    std::pmr::unsynchronized_pool_resource open_calls_;
+    Slab open_calls_;
     ResultQueue results_;
     ThreadTracker threads_{results_};
     RpcMatcher rpc_{threads_, results_, open_calls_};
