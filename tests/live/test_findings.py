@@ -3,6 +3,7 @@
 import json
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -85,6 +86,13 @@ def test_lightly_loaded_fileserver_has_none(cell):
     assert trace.report["findings"] == []
 
 
+def hold_past_a_sample(seconds):
+    """rpcscope judges a queue at instants on a grid, 4 to 8 to a wait. One that fell just after the fault
+    would stand for a quarter of it, so the fault ends just after an instant instead."""
+    grid = 2**27 / 1e9
+    return hold(seconds + -(time.monotonic() + seconds) % grid + 0.001)
+
+
 def test_socket_backlog(ganesha):
     client = ganesha.connect(source="127.0.0.2")
     calls = [nfs.null() for _ in range(600)]
@@ -93,10 +101,11 @@ def test_socket_backlog(ganesha):
             client.send(*calls)
             sent = sum(len(record(call)) for call in calls)
             wait_until(lambda: observe.server_queues(client)[0] == sent, "the calls to arrive")
-            unread_ns = hold(0.3)
+            unread_ns = hold_past_a_sample(0.3)
         for _ in calls:
             client.receive()
 
+    assert min(call["phases_ns"]["socket_queue"] for call in trace.calls) >= unread_ns
     found = finding(trace, "socket_backlog")
     assert found["evidence"]["calls"] == len(calls)
     assert found["evidence"]["time_ns"] >= len(calls) * 0.9 * unread_ns
