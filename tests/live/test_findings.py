@@ -15,6 +15,7 @@ from labs.afs_client import Client, create_file, issue
 from labs.firewall import dropping
 from labs.fixture import Fixture
 from labs.ganesha import MEM, VFS, Ganesha
+from labs.outputs import phase
 from labs.process import wait_until
 from labs.rpc import record, xid_of
 from labs.scenarios import hold
@@ -105,7 +106,7 @@ def test_socket_backlog(ganesha):
         for _ in calls:
             client.receive()
 
-    assert min(call["phases_ns"]["socket_queue"] for call in trace.calls) >= unread_ns
+    assert min(phase(call, "socket_queue") for call in trace.calls) >= unread_ns
     found = finding(trace, "socket_backlog")
     assert found["evidence"]["calls"] == len(calls)
     assert found["evidence"]["time_ns"] >= len(calls) * 0.9 * unread_ns
