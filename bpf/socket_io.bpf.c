@@ -111,6 +111,11 @@ static __always_inline bool moves_several(long number) {
     return number == SYS_RECVMMSG || number == SYS_SENDMMSG;
 }
 
+// Its timeout can end it after any message, so the hooks on sockets cannot tell which one they are given.
+static __always_inline bool is_timed_batch(struct pt_regs* saved, long number) {
+    return number == SYS_RECVMMSG && saved->REGISTER_ARGUMENT_4 != 0;
+}
+
 // Says where the bytes are. They stay opaque for sendfile and splice.
 static __noinline int locate_bytes(struct transfer* transfer, struct pt_regs* saved, long number,
                                    __u64 result, __u64 messages_before) {
@@ -122,7 +127,9 @@ static __noinline int locate_bytes(struct transfer* transfer, struct pt_regs* sa
         return 0;
     }
     begin_buffer(transfer, result);
-    if (number == SYS_READV || number == SYS_WRITEV) {
+    if (is_timed_batch(saved, number)) {
+        transfer->chunk.unreadable = 1;
+    } else if (number == SYS_READV || number == SYS_WRITEV) {
         transfer->next_iovec = second;
         transfer->iovecs_left = third;
     } else if (number == SYS_RECVMSG || number == SYS_SENDMSG || moves_several(number)) {
@@ -390,6 +397,34 @@ static __always_inline void note_queued_packet(struct sk_buff* packet) {
     if (!is_already_over) begin_send(thread, bpf_ktime_get_ns());
 }
 
+struct iovec_sum {
+    const struct user_iovec* iovecs;
+    __u64 bytes;
+};
+
+static long add_iovec(__u32 index, struct iovec_sum* sum) {
+    __u64 length = 0;
+    bpf_probe_read_user(&length, sizeof length, &sum->iovecs[index].length);
+    sum->bytes += length;
+    return 0;
+}
+
+__noinline int is_sent_whole(__u64 msghdr, __u64 sent) {
+    struct user_msghdr_layout header;
+    if (bpf_probe_read_user(&header, sizeof header, (const void*)msghdr) != 0) return 0;
+    struct iovec_sum sum = {.iovecs = (const struct user_iovec*)header.iovecs};
+    bpf_loop(smaller(header.iovec_count, UIO_MAXIOV), add_iovec, &sum, 0);
+    return sum.bytes == sent;
+}
+
+// No hook sees the end of a recvmmsg or sendmmsg, so this follows the kernel's rules for it.
+static __always_inline bool batch_goes_on(struct pt_regs* saved, long number, __u32 index, long result) {
+    if (!moves_several(number) || result < 0 || is_timed_batch(saved, number)) return false;
+    if (index + 1 >= smaller((__u32)saved->REGISTER_ARGUMENT_2, UIO_MAXIOV)) return false;
+    return number == SYS_RECVMMSG ||
+           is_sent_whole(saved->REGISTER_ARGUMENT_1 + index * sizeof(struct user_mmsghdr_layout), result);
+}
+
 static __always_inline void note_socket_transfer(struct sock* socket, long result) {
     if (!shared.saved_registers_offset) learn_register_offset(saved_registers());
     struct thread* thread = current_target_thread();
@@ -404,10 +439,8 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
         finish_transfer(thread, saved, number, result);
     }
     thread->io_entered = 0;
-    // recvmmsg and sendmmsg go on until one message fails, or none is left.
-    const bool goes_on = moves_several(number) && result >= 0 &&
-                         thread->io_messages + 1 < smaller((__u32)saved->REGISTER_ARGUMENT_2, UIO_MAXIOV);
-    thread->io_messages = goes_on ? thread->io_messages + 1 : 0;
+    thread->io_messages =
+        batch_goes_on(saved, number, thread->io_messages, result) ? thread->io_messages + 1 : 0;
 }
 
 #else

@@ -75,9 +75,10 @@ def test_1000_calls_in_one_read_and_their_replies_in_one_write():
     check_in_step(trace, warm_up + calls)
 
 
+@pytest.mark.parametrize("poll_first", [False, True], ids=["until-refused", "never-refused"])
 @pytest.mark.parametrize("write", ["write", "writev", "sendmsg", "sendmmsg"])
-def test_partial_sends(write):
-    with Fixture(model="epoll", write=write, batch=True, send_buffer=65536) as server:
+def test_partial_sends(write, poll_first):
+    with Fixture(model="epoll", write=write, batch=True, send_buffer=65536, poll_first=poll_first) as server:
         with Tracer(server.pid) as trace:
             client = server.connect()
             calls = [Call(reply_payload=size) for size in (300_000, 0, 70_000, 4, 300_000, 0)]

@@ -63,6 +63,18 @@ def test_udp(host, read, write):
     assert max(call["write"]["replies"] for call in measurements) == (4 if read == "recvmmsg" else 1)
 
 
+@pytest.mark.parametrize("udp", [False, True], ids=["tcp", "udp"])
+def test_recvmmsg_with_a_timeout_is_exact_on_system_calls_and_counted_as_unreadable_on_sockets(udp):
+    with Fixture(udp=udp, read="recvmmsg", write="sendmmsg", timed_reads=True, poll_first=True) as server:
+        with Tracer(server.pid, "--hooks", "syscalls") as exact, \
+                Tracer(server.pid, "--hooks", "sockets") as blind:
+            client = server.connect()
+            calls = converse(server, client)
+    check_conversation(exact, server, client, calls)
+    assert blind.calls == []
+    assert blind.report["quality"]["unreadable_buffers"] >= len(mixed_calls())
+
+
 @both_families
 @pytest.mark.parametrize("read, write", PAIRS)
 def test_connected_udp(host, read, write):
