@@ -1,5 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/tests/sanitize/sanitize.cmake)
-sanitize_folder()
+sanitize_folder(product)
 
 # add_layer(NAME LOWER-LAYER...): the library rpcscope_NAME, from every source in the folder NAME.
 #
@@ -10,6 +10,7 @@ function(add_layer name)
     list(REMOVE_ITEM sources cli/main.cpp)
     add_library(rpcscope_${name} STATIC ${sources})
     compile_by_folder(rpcscope_${name})
+    share_headers(rpcscope_${name})
 
     set(include_path ${CMAKE_CURRENT_BINARY_DIR}/layers/${name})
     file(MAKE_DIRECTORY ${include_path})
@@ -32,6 +33,9 @@ add_layer(top session)
 add_layer(serve session)
 add_layer(check session)
 add_layer(cli top serve check)
+foreach(layer base protocol correlate report)
+    optimise_under_sanitizers(rpcscope_${layer})
+endforeach()
 
 target_link_libraries(rpcscope_base
     PUBLIC absl::flat_hash_map absl::inlined_vector absl::strings fmt::fmt Threads::Threads
