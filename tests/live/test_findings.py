@@ -3,7 +3,6 @@
 import json
 import tempfile
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -87,13 +86,6 @@ def test_lightly_loaded_fileserver_has_none(cell):
     assert trace.report["findings"] == []
 
 
-def hold_past_a_sample(seconds):
-    """rpcscope judges a queue at instants on a grid, 4 to 8 to a wait. One that fell just after the fault
-    would stand for a quarter of it, so the fault ends just after an instant instead."""
-    grid = 2**27 / 1e9
-    return hold(seconds + -(time.monotonic() + seconds) % grid + 0.001)
-
-
 def test_socket_backlog(ganesha):
     client = ganesha.connect(source="127.0.0.2")
     calls = [nfs.null() for _ in range(600)]
@@ -102,7 +94,7 @@ def test_socket_backlog(ganesha):
             client.send(*calls)
             sent = sum(len(record(call)) for call in calls)
             wait_until(lambda: observe.server_queues(client)[0] == sent, "the calls to arrive")
-            unread_ns = hold_past_a_sample(0.3)
+            unread_ns = hold(0.3)
         for _ in calls:
             client.receive()
 

@@ -290,6 +290,24 @@ TEST_F(Causes, APoolThatRanOutBeforeTheTraceShowsWhileItLasts) {
     EXPECT_THAT(effects(), ElementsAre("pool_exhausted", "stuck_call"));
 }
 
+TEST(QueueTime, IsWithinASixteenthOfTheWaitWhereverInItTheFaultEnds) {
+    constexpr Duration arrived = 100ms, read = 2s;
+    for (Duration end = 1400ms; end < read; end += 37ms) {
+        Server server;
+        for (const std::uint32_t tid : {ann, bob, cat}) {
+            server.take_call(tid, 0ms);
+            slow_disk.plant(server, tid, fault_start, end);
+            server.send_reply({.xid = tid, .tid = tid, .flow = tcp(tid, tid), .time = read - 1ms});
+        }
+        server.read_call({.xid = 9, .tid = ann, .flow = tcp(9, 9), .arrived = arrived, .time = read});
+        server.send_reply({.xid = 9, .tid = ann, .flow = tcp(9, 9), .time = read + 1ms});
+        const std::vector<Finding> findings = server.findings();
+        const auto pool = std::ranges::find(findings, "pool_exhausted", &Finding::id);
+        ASSERT_NE(pool, findings.end());
+        EXPECT_LE(std::chrono::abs(pool->time - (end - arrived)), (read - arrived) / 16) << end.count();
+    }
+}
+
 TEST_F(Causes, InputBesideIdleWorkersIsTheServersOwnFault) {
     for (const std::uint32_t tid : {ann, bob, cat}) rest(tid, trace_start);
     leave_unread(tcp(9, 9), trace_start);

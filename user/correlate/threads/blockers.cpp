@@ -25,13 +25,19 @@ void add(Blockers& blockers, Blocker blocker) {
     }
 }
 
-// The instants lie on a grid of a power of two, 4 to 8 to a stretch, so that overlapping stretches share
-// them.
+// A power of two, so that overlapping stretches share their instants. One instant can stand for too much or
+// too little, so long stretches, whose time a finding states, get 16 to 32. Short ones are many, and get 4.
+Duration step_for(Duration length) {
+    constexpr Duration fine_enough = std::chrono::milliseconds(8);
+    const Duration longest = std::max(length / 16, std::min(length / 4, fine_enough));
+    return Duration(std::bit_floor(static_cast<std::uint64_t>(longest.count())));
+}
+
 template <typename Judge>
 void sample(const Stretch& stretch, Blockers& blockers, Judge judge) {
     const auto [from, to] = stretch.span;
     if (to - from < shortest_stretch) return;
-    const Duration step(std::bit_floor(static_cast<std::uint64_t>((to - from).count() / 4)));
+    const Duration step = step_for(to - from);
     const Time first = from + (step - (from.time_since_epoch() % step + step) % step);
     const Duration::rep instants = (to - first - Duration(1)) / step + 1;
     for (Duration::rep index = 0; index < instants; ++index) {
