@@ -89,6 +89,31 @@ TEST_F(Rx, ASilenceBeforeANeedlessResendIsSend) {
     }
 }
 
+TEST_F(Rx, ASerialThatTheAnswerToAResendSkipsIsALostAckUnlessItTurnsUp) {
+    const RxAck duplicate{.reason = RxAck::Reason::duplicate, .first_packet = 2, .echoed_serial = 12};
+    request_and_reply(10);
+    send({.serial = 12, .tid = timer, .time = 301ms}, data(1, false));
+    receive({.serial = 3, .time = 305ms}, duplicate);
+    EXPECT_EQ(run().call(0).phases[Phase::retransmit], 300ms);
+
+    receive({.serial = 2, .time = 306ms}, RxAck{.first_packet = 3, .echoed_serial = 11});
+    EXPECT_EQ(run().call(0).phases, phases({{Phase::cpu, 1ms}, {Phase::send, 300ms}}));
+}
+
+TEST_F(Rx, ASilenceThatThePeerEndsIsNoLossWhateverSerialComesNext) {
+    receive({}, data(1, true));
+    wake_worker(0ms);
+    idle(worker, -500ms, 0ms);
+    send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
+    idle(worker, 2ms);
+    receive({.serial = 2, .time = 401ms}, RxAck{.first_packet = 2, .echoed_serial = 10});
+    send({.serial = 11, .time = 401ms}, data(2, true));
+    receive({.serial = 4, .time = 402ms}, RxAck{.first_packet = 3, .echoed_serial = 11});
+    const Call call = run().call(0);
+    EXPECT_EQ(call.phases, phases({{Phase::cpu, 1ms}, {Phase::send, 400ms}}));
+    EXPECT_EQ(call.held_by_peer, 400ms);
+}
+
 TEST_F(Rx, APeerWhoseAckLayUnreadIsNotSlow) {
     receive({}, data(1, true));
     wake_worker(0ms);

@@ -52,11 +52,20 @@ OpenState RxCall::state_by_packets() const {
     return {held_back || !incoming.is_complete() ? Phase::receive : Phase::unattributed};
 }
 
-void RxCall::note_read(const Accountant& accountant, const Transfer& read, bool follows_gap) {
+void RxCall::judge_latest_silence(const Transfer& read, bool follows_gap) {
+    // A peer's threads number their packets before they send them, so a skipped one may only be late.
+    if (connection->missing_serials == 0 && connection->gap_at == latest_loss.gap_at)
+        lost_acknowledgements -= std::exchange(latest_loss, {}).silence;
     // A peer that lets a resend go unanswered is slow, whatever was lost before.
     if (std::exchange(silences_since_peer_packet, 0) == 1 && follows_gap &&
-        arrival_of(read) - last_data_returned < notable_silence)
+        arrival_of(read) - last_data_returned < notable_silence) {
+        latest_loss = {connection->gap_at, latest_silence};
         lost_acknowledgements += latest_silence;
+    }
+}
+
+void RxCall::note_read(const Accountant& accountant, const Transfer& read, bool follows_gap) {
+    judge_latest_silence(read, follows_gap);
     const TimeSpan unread{std::max(arrival_of(read), last_peer_packet), read.last_returned};
     const bool is_under_way = last_peer_packet != Time{} && (is_served() || reply_begun);
     last_peer_packet = read.last_returned;
@@ -73,7 +82,8 @@ void RxCall::note_silence(const Accountant& accountant, Duration silence, Time n
     if (!is_served() || silence < notable_silence) return;
     const Duration owed = std::min(silence, now - owed_since);
     long_silences += latest_silence = silence - owed;
-    ++silences_since_peer_packet;
+    // If the peer ended the silence itself, its later serials say nothing about it.
+    if (now - last_peer_packet >= notable_silence) ++silences_since_peer_packet;
     // A worker that was never seen may have been reading the disk.
     if (listener && (worker || !joined_at)) {
         blockers::explain_silence(accountant, {call.id.pid, Phase::send, {now - owed, now}}, listener.get(),

@@ -40,6 +40,10 @@ struct RxCall : OpenCall {
     Duration own_silences{};   ///< The part of those in which the peer's packets lay unread.
     /// The part of those that a resend ended, where the peer's answer to it showed that an ACK had been lost.
     Duration lost_acknowledgements{};
+    struct {
+        Time gap_at{};
+        Duration silence{};
+    } latest_loss;  ///< The latest addition to that, and the skip in serials that it rests on.
     Duration latest_silence{};
     std::uint32_t silences_since_peer_packet = 0;
     /// When the listener read the ACK that left the peer owing nothing, if nothing has been sent since.
@@ -67,6 +71,9 @@ struct RxCall : OpenCall {
     void note_silence(const Accountant& accountant, Duration silence, Time now);
     /// Completes `call` from the clock and the windows.
     void write_figures();
+
+  private:
+    void judge_latest_silence(const Transfer& read, bool follows_gap);
 };
 
 using RxCallHandle = std::shared_ptr<RxCall>;
