@@ -1,7 +1,8 @@
 // rpc_load PORT CONNECTIONS DEPTH PROGRESS_FILE < RECORDS
 //
 // Sends the ONC RPC records over and over, with new XIDs, to a port of 127.0.0.1, and keeps DEPTH calls open
-// on each connection. When it is told to stop, it waits for those that are open.
+// on each connection. Each connection has its own run of the records, if there are enough. When it is told to
+// stop, it waits for the calls that are open.
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -15,6 +16,7 @@
 #include <cstring>
 #include <iostream>
 #include <iterator>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,10 +54,14 @@ std::vector<std::string> read_records() {
     return records;
 }
 
+std::span<const std::string> share_of(std::span<const std::string> records, int index, int count) {
+    return records.subspan(records.size() * index / count, std::max<std::size_t>(1, records.size() / count));
+}
+
 class Connection {
   public:
-    Connection(int port, const std::vector<std::string>& records, std::size_t first_record)
-        : socket_(socket(AF_INET, SOCK_STREAM, 0)), records_(records), next_record_(first_record) {
+    Connection(int port, std::span<const std::string> records)
+        : socket_(socket(AF_INET, SOCK_STREAM, 0)), records_(records) {
         const sockaddr_in server{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
         const int on = 1;
         setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -124,8 +130,8 @@ class Connection {
     }
 
     int socket_;
-    const std::vector<std::string>& records_;
-    std::size_t next_record_;
+    std::span<const std::string> records_;
+    std::size_t next_record_ = 0;
     std::array<char, mark_bytes + sizeof(std::uint32_t)> start_{};
     std::size_t sent_ = 0;  ///< Of the current record.
     std::string reply_start_;
@@ -142,7 +148,7 @@ int main(int argc, char** argv) {
     std::vector<Connection> connections;
     connections.reserve(count);
     for (int index = 0; index < count; ++index)
-        connections.emplace_back(std::stoi(argv[1]), records, records.size() * index / count);
+        connections.emplace_back(std::stoi(argv[1]), share_of(records, index, count));
 
     Progress* progress = progress_open(argv[4]);
     std::vector<pollfd> wishes(count);
@@ -161,7 +167,9 @@ int main(int argc, char** argv) {
         }
         progress_add_calls(progress, answered - published);
         published = answered;
-        constexpr int patience_ms = 60000;
-        if (open > 0 && poll(wishes.data(), wishes.size(), patience_ms) == 0) fail("the server is silent");
+        // Less than the benchmark waits for this program, so that the cause is named.
+        constexpr int patience_ms = 30000;
+        if (open > 0 && poll(wishes.data(), wishes.size(), patience_ms) == 0)
+            fail("the server left a call unanswered");
     }
 }

@@ -58,13 +58,22 @@ def _write(handle: bytes, size: int) -> bytes:
     return nfs.call(7, rpc.opaque(handle) + rpc.u64(0) + rpc.u32(size, _UNSTABLE) + rpc.opaque(bytes(size)))
 
 
-def _mix(root: bytes, files: dict[str, bytes]) -> Iterator[bytes]:
-    """In 20 calls: 6 GETATTR, 5 LOOKUP, 4 READ, 3 WRITE, 1 CREATE, and 1 REMOVE of what it made."""
-    for name, handle in files.items():
-        getattr_, lookup = nfs.getattr_(handle), nfs.lookup(root, name)
-        read, write = nfs.read(handle, 4096), _write(handle, 4096)
-        yield from [nfs.create(root, f"{name}.new"), *[getattr_, lookup, read, write] * 3,
-                    getattr_, lookup, read, getattr_, lookup, getattr_, nfs.remove(root, f"{name}.new")]
+def _mix(root: bytes, files: dict[str, bytes], connections: int) -> Iterator[bytes]:
+    """In 20 calls: 6 GETATTR, 5 LOOKUP, 4 READ, 3 WRITE, 1 CREATE and 1 REMOVE.
+
+    Ganesha 4.3 now and then never answers a CREATE that races with the name's REMOVE. So each connection
+    has its own names, and removes one half a round after making it.
+    """
+    names = list(files)
+    share = len(names) // connections
+    for start in range(0, len(names), share):
+        own = names[start:start + share]
+        for index, name in enumerate(own):
+            getattr_, lookup = nfs.getattr_(files[name]), nfs.lookup(root, name)
+            read, write = nfs.read(files[name], 4096), _write(files[name], 4096)
+            remove = nfs.remove(root, f"{own[index - share // 2]}.new")
+            yield from [nfs.create(root, f"{name}.new"), *[getattr_, lookup, read, write] * 3,
+                        getattr_, lookup, read, getattr_, lookup, getattr_, remove]
 
 
 @contextmanager
@@ -81,7 +90,7 @@ def nfs_workloads() -> Iterator[list[Workload]]:
             Workload("null-deep", "NULL, 4 connections x 16 deep", server.pid, _replay([nfs.null()], 4, 16)),
             Workload("null-serial", "NULL, one at a time", server.pid, _replay([nfs.null()], 1, 1)),
             Workload("mix", "GETATTR, LOOKUP, CREATE, 4 KiB I/O", server.pid,
-                     _replay(list(_mix(root, small)), 4, 4)),
+                     _replay(list(_mix(root, small, connections=4)), 4, 4)),
             Workload("bulk", "1 MiB READs and WRITEs", server.pid, _replay(bulk, 2, 2)),
             Workload("bystander", "getppid in another process", server.pid,
                      _program(_PROGRAMS / "system_call_loop"), makes_calls=False),
