@@ -57,6 +57,15 @@ class Rx : public testing::Test, public Scenario {
         send({.serial = first_serial + 1, .tid = worker, .time = 1ms}, data(2, true));
         idle(worker, 2ms);
     }
+
+    /// The same, but only the first packet is sent, with serial 10.
+    void request_and_start_of_reply() {
+        receive({}, data(1, true));
+        wake_worker(0ms);
+        idle(worker, -500ms, 0ms);
+        send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
+        idle(worker, 2ms);
+    }
 };
 
 TEST_F(Rx, ASilenceBeforeANeededResendIsRetransmitEvenAsSerialsWrap) {
@@ -101,11 +110,7 @@ TEST_F(Rx, ASerialThatTheAnswerToAResendSkipsIsALostAckUnlessItTurnsUp) {
 }
 
 TEST_F(Rx, ASilenceThatThePeerEndsIsNoLossWhateverSerialComesNext) {
-    receive({}, data(1, true));
-    wake_worker(0ms);
-    idle(worker, -500ms, 0ms);
-    send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
-    idle(worker, 2ms);
+    request_and_start_of_reply();
     receive({.serial = 2, .time = 401ms}, RxAck{.first_packet = 2, .echoed_serial = 10});
     send({.serial = 11, .time = 401ms}, data(2, true));
     receive({.serial = 4, .time = 402ms}, RxAck{.first_packet = 3, .echoed_serial = 11});
@@ -115,11 +120,7 @@ TEST_F(Rx, ASilenceThatThePeerEndsIsNoLossWhateverSerialComesNext) {
 }
 
 TEST_F(Rx, APeerWhoseAckLayUnreadIsNotSlow) {
-    receive({}, data(1, true));
-    wake_worker(0ms);
-    idle(worker, -500ms, 0ms);
-    send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
-    idle(worker, 2ms);
+    request_and_start_of_reply();
     block({.tid = listener, .kind = WaitKind::mutex, .place = 7, .address = 0xa0, .from = 1ms, .to = 400ms});
     receive({.serial = 2, .time = 401ms}, RxAck{.first_packet = 2, .echoed_serial = 10});
     std::get<RxMessage>(events.back()).transfer.first_arrived = at(1ms);
@@ -130,11 +131,7 @@ TEST_F(Rx, APeerWhoseAckLayUnreadIsNotSlow) {
 }
 
 TEST_F(Rx, ASilenceAfterEverythingIsAcknowledgedIsTheServers) {
-    receive({}, data(1, true));
-    wake_worker(0ms);
-    idle(worker, -500ms, 0ms);
-    send({.serial = 10, .tid = worker, .time = 1ms}, data(1, false));
-    idle(worker, 2ms);
+    request_and_start_of_reply();
     receive({.serial = 2, .time = 3ms}, RxAck{.first_packet = 2, .echoed_serial = 10});
     send({.serial = 11, .tid = timer, .time = 503ms}, data(2, true));
     EXPECT_EQ(run().call(0).held_by_peer, 2ms);
