@@ -127,12 +127,25 @@ int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
     return 0;
 }
 
+// A new thread waits for a processor like a preempted one, and on a starved server it waits long.
+static __always_inline void note_birth(struct task_struct* child) {
+    if (is_window_closed()) return;
+    struct thread* thread = target_thread(child, child->tgid, child->pid);
+    if (!thread) return;
+    thread->off_cpu = 1;
+    thread->left_at = bpf_ktime_get_ns();
+    struct record_header header;
+    __builtin_memset(&header, 0, sizeof header);
+    emit_for_thread(thread, &header, sizeof header, RECORD_PREEMPTED, thread->left_at);
+}
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
     const __u32 parent_pid = visible_pid(parent, parent->tgid);
     const struct target* target = bpf_map_lookup_elem(&targets, &parent_pid);
     // A daemon can leave its parent between the tracer's search for it and its being added.
     if (!target) adopt_if_followed(child, child->comm);
+    if (target && child->tgid == parent->tgid) note_birth(child);
     if (!target || !target->follow_children || child->tgid == parent->tgid) return 0;
     const __u32 pid = id_in_namespace(address_of(child));
     const struct target inherited = *target;

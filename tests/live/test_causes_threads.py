@@ -47,6 +47,14 @@ def test_other_load_is_not_called_a_quota(ganesha):
     assert not causes.raised(trace) & {"slow_peer", "server_stalled", "cpu_bound"}, causes.listing(trace)
 
 
+def test_a_new_thread_that_waits_for_its_first_turn_is_starved_not_stalled(hooks):
+    with Fixture(model="thread") as server, Tracer(server.pid) as trace, scheduling.starved(server.pid):
+        for _ in range(4):
+            server.exchange(server.connect(), Call())
+
+    assert causes.raised(trace) == {"cpu_starved"}, causes.listing(trace)
+
+
 @pytest.mark.parametrize("model", ["thread", "hand-off"])
 @pytest.mark.parametrize("plant, name, function", [
     pytest.param(Plant.SPIN, "cpu_bound", "plant_cpu", id="spin"),

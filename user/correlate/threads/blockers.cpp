@@ -120,7 +120,8 @@ Verdict Turn::judge(const Accountant& accountant, Time instant) const {
     }
     if (standstill.length() < Inbox::long_neglect) return std::nullopt;
     if (thread == nullptr && census.blocked_helper) return blame(Kind::reader, census.blocked_helper);
-    if (census.spare > 0 || census.blocked + census.busy == 0) return blame(Kind::nobody, nullptr);
+    if (census.spare > 0 || census.blocked + census.busy == 0)
+        return census.has_runnable_helper ? blame_run_queue() : blame(Kind::nobody, nullptr);
     return census.occupant && thread == nullptr ? blame(Kind::reader, census.occupant) : std::nullopt;
 }
 

@@ -45,6 +45,7 @@ Census Census::take(const Accountant& accountant, std::uint32_t pid, Time instan
         } else if (!is_asleep) {
             const bool is_runnable = pause != nullptr && pause->kind <= Pause::Kind::blocked;
             if (is_worker) is_runnable ? void(++census.runnable) : busy.add(thread);
+            census.has_runnable_helper |= is_runnable && !is_worker;
         } else if (pause->cause.stopped) {
             stopped.add(thread);
         } else if (!rules.looks_idle(*pause)) {

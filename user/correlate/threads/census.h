@@ -14,6 +14,8 @@ struct Census {
         0;  ///< Waiting for work in the pool. One that polls can take only its own sockets'.
     std::uint32_t runnable = 0;
     std::uint32_t busy = 0;
+    /// A thread that is not known as a worker waits for a processor. It may accept, or be new.
+    bool has_runnable_helper = false;
     std::shared_ptr<const Holder> occupant;  ///< A blocked one at the commonest place, or else a running one.
     /// A thread that is not known as a worker, and is held up by a lock or a disk. It may be the listener.
     std::shared_ptr<const Holder> blocked_helper;
