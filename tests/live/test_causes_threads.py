@@ -49,8 +49,15 @@ def test_other_load_is_not_called_a_quota(ganesha):
 
 def test_a_new_thread_that_waits_for_its_first_turn_is_starved_not_stalled(hooks):
     with Fixture(model="thread") as server, Tracer(server.pid) as trace, scheduling.starved(server.pid):
-        for _ in range(4):
-            server.exchange(server.connect(), Call())
+        before = observe.run_queue_ns(server.pid)
+        clients = []  # A closed connection's thread would take its time in the run queue with it.
+
+        def call_a_new_thread():
+            clients.append(server.connect())
+            server.exchange(clients[-1], Call())
+            return observe.run_queue_ns(server.pid) >= before + 2 * SECOND
+
+        wait_until(call_a_new_thread, "the new threads to be starved")
 
     assert causes.raised(trace) == {"cpu_starved"}, causes.listing(trace)
 
