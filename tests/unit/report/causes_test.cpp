@@ -316,6 +316,20 @@ TEST_F(Causes, InputBesideIdleWorkersIsTheServersOwnFault) {
     EXPECT_THAT(roots(), ElementsAre("server_stalled"));
 }
 
+TEST_F(Causes, AWorkerThatHappenedToReadASocketAloneIsNotStalledWhileAnotherIsStarved) {
+    for (std::uint32_t xid = 1; xid <= 10; ++xid) {
+        read_call({.xid = xid, .tid = ann, .flow = tcp(9, 9), .time = xid * 100us});
+        send_reply({.xid = xid, .tid = ann, .flow = tcp(9, 9), .time = xid * 100us + 50us});
+    }
+    take_call(bob, 2ms);
+    send_reply({.xid = bob, .tid = bob, .flow = tcp(bob, bob), .time = 3ms});
+    rest(ann, 4ms, fault_end);
+    preempt(bob, 5ms, fault_end);
+    read_call({.xid = 11, .tid = ann, .flow = tcp(9, 9), .arrived = fault_start, .time = fault_end + 1ms});
+    send_reply({.xid = 11, .tid = ann, .flow = tcp(9, 9), .time = fault_end + 2ms});
+    EXPECT_THAT(roots(), ElementsAre("cpu_starved"));
+}
+
 TEST_F(Causes, ConnectionsThatARunningServerLeavesQueuedAreNoBacklog) {
     take_call(ann, trace_start + 2ms);
     send_reply({.xid = ann, .tid = ann, .flow = tcp(ann, ann), .time = trace_start + 3ms});

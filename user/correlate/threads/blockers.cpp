@@ -61,6 +61,12 @@ Verdict blame_run_queue() {
     return blame(Kind::reader, std::make_shared<const Holder>(Holder{.doing = Phase::run_queue}));
 }
 
+// A thread that waits for a processor may be about to accept, to poll, or to hand the socket on.
+Verdict blame_stall(const Census& census) {
+    if (census.runnable > 0 || census.has_runnable_helper) return blame_run_queue();
+    return blame(Kind::nobody, nullptr);
+}
+
 /// Who had to take a call's next step, and when no such step was taken at all.
 struct Turn {
     std::uint32_t pid = 0;
@@ -92,8 +98,8 @@ Verdict Turn::judge_thread(const Accountant& accountant, Time instant, TimeSpan 
         return blame(Kind::nobody, accountant.describe_at(*thread, instant));
     if (is_runnable || !rules.looks_idle(*pause))
         return blame(Kind::reader, accountant.describe_at(*thread, instant));
-    return is_only_thread && standstill.length() >= Inbox::long_neglect ? blame(Kind::nobody, nullptr)
-                                                                        : std::nullopt;
+    if (!is_only_thread || standstill.length() < Inbox::long_neglect) return std::nullopt;
+    return blame_stall(accountant.census(pid, instant));
 }
 
 Verdict Turn::judge(const Accountant& accountant, Time instant) const {
@@ -120,8 +126,7 @@ Verdict Turn::judge(const Accountant& accountant, Time instant) const {
     }
     if (standstill.length() < Inbox::long_neglect) return std::nullopt;
     if (thread == nullptr && census.blocked_helper) return blame(Kind::reader, census.blocked_helper);
-    if (census.spare > 0 || census.blocked + census.busy == 0)
-        return census.has_runnable_helper ? blame_run_queue() : blame(Kind::nobody, nullptr);
+    if (census.spare > 0 || census.blocked + census.busy == 0) return blame_stall(census);
     return census.occupant && thread == nullptr ? blame(Kind::reader, census.occupant) : std::nullopt;
 }
 
