@@ -95,6 +95,13 @@ static __always_inline void emit_for_thread(const struct thread* thread, struct 
     emit_to_journal(thread->journal, header, size, kind, time);
 }
 
+static __always_inline void emit_preempted(const struct thread* thread, bool in_send, __u64 now) {
+    struct record_header header;
+    __builtin_memset(&header, 0, sizeof header);
+    emit_for_thread(thread, &header, sizeof header, in_send ? RECORD_PREEMPTED_IN_SEND : RECORD_PREEMPTED,
+                    now);
+}
+
 static __always_inline void emit_resumed(struct thread* thread, __u64 now, bool switch_missed) {
     struct resume_record record;
     __builtin_memset(&record, 0, sizeof record);

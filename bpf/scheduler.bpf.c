@@ -29,11 +29,7 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
         return;
     }
     if (!thread->asleep) {
-        struct record_header header;
-        __builtin_memset(&header, 0, sizeof header);
-        const bool in_send = thread->io_entered && thread->io_outbound && thread->io_kernel_socket;
-        emit_for_thread(thread, &header, sizeof header, in_send ? RECORD_PREEMPTED_IN_SEND : RECORD_PREEMPTED,
-                        now);
+        emit_preempted(thread, thread->io_entered && thread->io_outbound && thread->io_kernel_socket, now);
         return;
     }
     struct stack_record* record = new_stack_record();

@@ -134,9 +134,7 @@ static __always_inline void note_birth(struct task_struct* child) {
     if (!thread) return;
     thread->off_cpu = 1;
     thread->left_at = bpf_ktime_get_ns();
-    struct record_header header;
-    __builtin_memset(&header, 0, sizeof header);
-    emit_for_thread(thread, &header, sizeof header, RECORD_PREEMPTED, thread->left_at);
+    emit_preempted(thread, false, thread->left_at);
 }
 
 SEC("tp_btf/sched_process_fork")
