@@ -9,7 +9,8 @@ else()
     message(FATAL_ERROR "rpcscope runs on x86-64 and arm64, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
-set(probes arrival framing futex output rx_runs scheduler socket_io stacks stalls tasks wait_targets)
+set(probes arrival framing futex output rx_runs scheduler socket_hooks stacks stalls system_call_hooks tasks
+    wait_targets)
 
 # Further arguments are compiler flags.
 function(compile_probe architecture source object)

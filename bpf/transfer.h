@@ -1,4 +1,4 @@
-// One finished read or write, as the system call probe hands it to the framing.
+// One finished read or write, as either set of hooks hands it to the framing.
 #pragma once
 
 #include "sockets.h"
