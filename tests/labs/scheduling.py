@@ -60,11 +60,11 @@ def confine(pid: int) -> int:
 
 
 @contextmanager
-def starved(pid: int) -> Iterator[None]:
+def starved(pid: int, loops: int = 4) -> Iterator[None]:
     """Leaves a process the least share of one processor, beside busy loops."""
     processor = confine(pid)
     with ExitStack() as cleanup:
-        for _ in range(4):
+        for _ in range(loops):
             cleanup.enter_context(background("taskset", "-c", processor, "sh", "-c", "while :; do :; done"))
         cleanup.callback(_for_each_thread, _restore, pid)
         _for_each_thread(lambda thread: os.setpriority(os.PRIO_PROCESS, thread, 19), pid)

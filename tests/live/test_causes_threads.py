@@ -1,6 +1,7 @@
 """Causes within a server's own threads: the processor, a sleep, a back end, and a lock that was leaked."""
 
 import json
+import time
 from contextlib import ExitStack
 from functools import partial
 
@@ -48,16 +49,20 @@ def test_other_load_is_not_called_a_quota(ganesha):
 
 
 def test_a_new_thread_that_waits_for_its_first_turn_is_starved_not_stalled(hooks):
-    with Fixture(model="thread") as server, Tracer(server.pid) as trace, scheduling.starved(server.pid):
-        before = observe.run_queue_ns(server.pid)
-        clients = []  # A closed connection's thread would take its time in the run queue with it.
-
+    # Twice the delay that makes one call a finding. The time in the run queue would not do as a measure:
+    # the scheduler may let a thread answer at once, and starve it afterwards.
+    long_wait_ns = 0.4 * SECOND
+    waits_ns = []
+    with Fixture(model="thread") as server, Tracer(server.pid) as trace, scheduling.starved(server.pid, 12):
         def call_a_new_thread():
-            clients.append(server.connect())
-            server.exchange(clients[-1], Call())
-            return observe.run_queue_ns(server.pid) >= before + 2 * SECOND
+            client, call = server.connect(), Call()
+            client.send(call.message)
+            sent = time.monotonic_ns()
+            server.finish(client, call)
+            waits_ns.append(server.measured(call)["read"]["entered"] - sent)
+            return sum(wait_ns >= long_wait_ns for wait_ns in waits_ns) >= 3
 
-        wait_until(call_a_new_thread, "the new threads to be starved")
+        wait_until(call_a_new_thread, "three calls to wait long for their new threads")
 
     assert causes.raised(trace) == {"cpu_starved"}, causes.listing(trace)
 
