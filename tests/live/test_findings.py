@@ -4,7 +4,6 @@ import json
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -148,10 +147,6 @@ def test_slow_storage_is_the_cause_of_a_convoy_behind_it(ganesha_on_disk):
     assert example_xids(found) & {convoy.rename, *convoy.lookups}
 
 
-def run_queue_ns(pid):
-    return sum(int(path.read_text().split()[1]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-
-
 # A write to the disk sleeps, and then waits for the processor again. One to memory waits only to be read.
 @pytest.mark.parametrize("export", [VFS, MEM], ids=["in-the-call", "before-the-read"])
 def test_cpu_starved(ganesha_on_disk, export):
@@ -165,11 +160,12 @@ def test_cpu_starved(ganesha_on_disk, export):
 
     # The starving ends without waiting for the last write, which other load could make take minutes.
     with Tracer(ganesha.pid) as trace, ThreadPoolExecutor() as pool, scheduling.starved(ganesha.pid):
-        before = run_queue_ns(ganesha.pid)
+        before = observe.run_queue_ns(ganesha.pid)
         writer = pool.submit(write_until_enough)
         try:
             hold(2)
-            wait_until(lambda: run_queue_ns(ganesha.pid) - before >= 5 * SECOND, "Ganesha to be starved")
+            wait_until(lambda: observe.run_queue_ns(ganesha.pid) - before >= 5 * SECOND,
+                       "Ganesha to be starved")
         finally:
             enough.set()
     writer.result()
