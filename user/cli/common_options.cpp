@@ -48,6 +48,8 @@ void add_symbols(CLI::App& command, session::LiveOptions& options) {
     group.add_repeatable("--debug-dir", "DIR", "Look for debug files here too",
                          [&](Text text) { options.debug_directories.push_back(parse_directory(text)); });
     group.add_flag("--debuginfod", "Fetch missing symbols from $DEBUGINFOD_URLS", options.use_debuginfod);
+    OptionGroup(command, "Names")
+        .add_flag("--uprobes", "Allow breakpoints, to name encrypted AFS calls", options.allows_uprobes);
 }
 
 void add_tuning(CLI::App& command, session::LiveOptions& options) {

@@ -6,6 +6,7 @@
 
 #include "correlate/phases.h"
 #include "correlate/wait.h"
+#include "events/file_id.h"
 #include "events/rpc_header.h"
 
 namespace rpcscope::correlate {
@@ -76,6 +77,7 @@ struct Call {
     OperationList operations;
     /// A hash of the NFS file handle, or the AFS volume id.
     std::optional<std::uint32_t> object;
+    std::optional<Fid> fid;
 
     std::uint64_t request_bytes = 0;
     std::uint64_t reply_bytes = 0;

@@ -30,6 +30,7 @@ struct LiveOptions {
     std::optional<double> budget;  ///< A share of the processors, above 0 and at most 1.
     std::vector<std::string> debug_directories;
     bool use_debuginfod = false;
+    bool allows_uprobes = false;
     StartingWarnings starting_warnings;
 };
 

@@ -44,7 +44,7 @@ source::LiveSettings prepare(const LiveOptions& options, std::function<std::opti
 source::LiveSettings live_settings(const LiveOptions& options) {
     if (options.use_debuginfod) symbols::require_debuginfod();
     return {{options.min_wait, options.buffer_bytes, options.max_connections, options.profile, options.hooks,
-             options.processors_per_ring, options.budget.has_value()},
+             options.processors_per_ring, options.budget.has_value(), options.allows_uprobes},
             {options.debug_directories, options.use_debuginfod},
             options.budget};
 }

@@ -21,6 +21,7 @@ struct ProbeSettings {
     std::optional<Hooks> hooks;  ///< By default the cheaper, if the kernel has them.
     std::uint32_t processors_per_ring = 8;
     bool meters = false;  ///< The probes time themselves.
+    bool allows_uprobes = false;
 };
 
 struct Tracepoint {

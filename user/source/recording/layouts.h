@@ -1,6 +1,8 @@
 #pragma once
 
 #include "source/recording/part_layouts.h"
+#include "source/recording/rx_layouts.h"
+#include "source/recording/stack_layouts.h"
 
 // How events are stored. Files outlive the program: a kind, a tag or an enumerator's number is never changed
 // or used again. A new one takes the next number, and a new field reads as zero from an older file.

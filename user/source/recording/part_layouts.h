@@ -7,25 +7,6 @@
 namespace rpcscope::source::recording {
 
 template <>
-struct Layout<Module> {
-    using S = Module;
-    using Stored = Fields<Field<1, &S::path>, Field<2, &S::build_id>, Field<3, &S::has_symbols>>;
-};
-
-template <>
-struct Layout<Frame> {
-    using S = Frame;
-    using Stored =
-        Fields<Field<1, &S::name>, Field<2, &S::module>, Field<3, &S::address>, Field<4, &S::named>>;
-};
-
-template <>
-struct Layout<Stack> {
-    using S = Stack;
-    using Stored = Fields<Field<1, &S::frames>, Field<2, &S::complete>>;
-};
-
-template <>
 struct Layout<Address> {
     using S = Address;
     using Stored = Fields<Field<1, &S::bytes>>;
@@ -110,42 +91,6 @@ struct Layout<RpcReplyHeader> {
     static constexpr unsigned kind = 2;
     using Stored =
         Fields<Field<1, &S::xid>, Field<2, &S::status>, Field<3, &S::sequence_failed>, Field<4, &S::slots>>;
-};
-
-template <>
-struct Layout<RxData> {
-    using S = RxData;
-    static constexpr unsigned kind = 1;
-    using Stored =
-        Fields<Field<1, &S::sequence>, Field<2, &S::packets>, Field<3, &S::last>, Field<4, &S::bytes>,
-               Field<5, &S::procedure>, Field<6, &S::volume>, Field<7, &S::is_run>>;
-};
-
-template <>
-struct Layout<RxAck> {
-    using S = RxAck;
-    static constexpr unsigned kind = 2;
-    using Stored = Fields<Field<1, &S::reason>, Field<2, &S::count>, Field<3, &S::first_packet>,
-                          Field<4, &S::echoed_serial>, Field<5, &S::received>, Field<6, &S::superseded>>;
-};
-
-template <>
-struct Layout<RxAbort> {
-    using S = RxAbort;
-    static constexpr unsigned kind = 3;
-    using Stored = Fields<Field<1, &S::code>>;
-};
-
-template <>
-struct Layout<RxSignal> {
-    static constexpr unsigned kind = 4;
-};
-
-template <>
-struct Layout<RxPacket> {
-    using S = RxPacket;
-    using Stored = Fields<Field<1, &S::epoch>, Field<2, &S::cid>, Field<3, &S::call_number>,
-                          Field<4, &S::serial>, Field<5, &S::from_client>, Field<6, &S::body>>;
 };
 
 }  // namespace rpcscope::source::recording

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "events/stack.h"
+#include "source/recording/reflection.h"
+
+// How stacks are stored. The rules in layouts.h apply.
+namespace rpcscope::source::recording {
+
+template <>
+struct Layout<Module> {
+    using S = Module;
+    using Stored = Fields<Field<1, &S::path>, Field<2, &S::build_id>, Field<3, &S::has_symbols>>;
+};
+
+template <>
+struct Layout<Frame> {
+    using S = Frame;
+    using Stored =
+        Fields<Field<1, &S::name>, Field<2, &S::module>, Field<3, &S::address>, Field<4, &S::named>>;
+};
+
+template <>
+struct Layout<Stack> {
+    using S = Stack;
+    using Stored = Fields<Field<1, &S::frames>, Field<2, &S::complete>>;
+};
+
+}  // namespace rpcscope::source::recording
