@@ -1,5 +1,7 @@
 """Small file systems that a test can freeze."""
 
+import ctypes
+import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,17 +12,37 @@ from .process import LabError, run
 
 
 @contextmanager
-def mounted(path: Path) -> Iterator[None]:
-    """Mounts a new ext4 image, which lies beside its mount point."""
+def mounted(path: Path, kind: str = "ext4") -> Iterator[None]:
+    """Mounts a new image, which lies beside its mount point."""
     require_isolation()
     image = path.with_suffix(".img")
     path.mkdir()
-    run("mkfs.ext4", "-qF", image, "64M")
+    # XFS takes no less. The image is sparse.
+    run("truncate", "--size", "64M" if kind == "ext4" else "300M", image)
+    run(f"mkfs.{kind}", "-q", image)
     run("mount", "-o", "loop", image, path)
+    # For some seconds, libblkid would tell Ganesha the UUID of the loop device's previous image.
+    Path("/run/blkid/blkid.tab").unlink(missing_ok=True)
     try:
         yield
     finally:
         run("umount", "--lazy", path)
+
+
+@contextmanager
+def hung(path: Path) -> Iterator[None]:
+    """Covers a folder with a FUSE file system whose daemon never answers."""
+    require_isolation()
+    libc = ctypes.CDLL(None, use_errno=True)
+    with open("/dev/fuse", "r+b", buffering=0) as device:
+        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
+        if libc.mount(b"hung", bytes(path), b"fuse", 0, options.encode()) != 0:
+            raise LabError(f"cannot mount FUSE on {path}: {os.strerror(ctypes.get_errno())}")
+        try:
+            yield
+        finally:
+            detach = 2
+            libc.umount2(bytes(path), detach)
 
 
 def device_names(path: Path) -> list[str]:

@@ -66,6 +66,13 @@ def succeeded(reply: bytes) -> Reader:
     return results
 
 
+def file_id(connection: Connection, handle: bytes) -> int:
+    """The `fileid` among a file's attributes."""
+    attributes = succeeded(connection.call(getattr_(handle)))
+    attributes.fixed(52)
+    return int.from_bytes(attributes.fixed(8), "big")
+
+
 def create_file(connection: Connection, directory: bytes, name: str) -> bytes:
     """Creates a file and returns its handle."""
     results = succeeded(connection.call(create(directory, name)))

@@ -27,7 +27,7 @@ std::string scaled(double value, double step, const std::array<std::string_view,
 std::string duration_text(Duration duration) {
     const double seconds = std::chrono::duration<double>(duration).count();
     if (seconds >= 6000) return three_digits(seconds / 3600, "h");
-    if (seconds >= 999.5) return three_digits(seconds / 60, "m");
+    if (seconds >= 999.5) return three_digits(seconds / 60, "min");
     return scaled<4>(static_cast<double>(duration.count()), 1000, {"ns", "us", "ms", "s"});
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,5 +26,13 @@ std::string address_text(std::uint64_t address);
 std::string share_text(Duration part, Duration whole);
 /// "2026-01-05T09:30:00.123456789Z" (RFC 3339).
 std::string timestamp_text(WallTime time);
+
+/// Empty unless the whole text is a number that fits.
+template <typename Number>
+std::optional<Number> number_in(std::string_view text, int radix = 10) {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, radix);
+    return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 }  // namespace rpcscope::inline base

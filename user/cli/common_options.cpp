@@ -3,12 +3,12 @@
 #include <limits>
 
 #include "check/examine.h"
+#include "cli/list_values.h"
 #include "cli/values.h"
 
 namespace rpcscope::cli {
 namespace {
 
-constexpr std::uint32_t highest_pid = std::numeric_limits<std::int32_t>::max();
 constexpr std::uint32_t most_connections = 1U << 20U;
 constexpr std::uint32_t most_processors = 8192;
 
@@ -16,10 +16,20 @@ constexpr std::uint32_t most_processors = 8192;
 
 void add_filters(CLI::App& command, report::Filters& filters) {
     OptionGroup group(command, "Filters");
-    group.add_repeatable("--peer", "ADDRESS[/PREFIX]", "Only calls with this peer",
-                         [&](Text text) { filters.peers.push_back(parse_network(text)); });
-    group.add_repeatable("--procedure", "NAME", "Only this procedure or NFSv4 operation",
-                         [&](Text text) { filters.procedures.push_back(parse_name(text)); });
+    const auto ids_up_to = [](std::uint32_t highest) {
+        return [highest](Text text) { return parse_ids(text, highest); };
+    };
+    group.add_list("--peer", "ADDRESS[/BITS]", "Only calls with this peer", filters.peers, parse_networks);
+    group.add_list("--procedure", "NAME", "Only this procedure: read, or 'nfs3 READ'", filters.procedures,
+                   parse_procedures);
+    group.add_list("--status", "NAME", "Only this status: NFS4ERR_GRACE, noent, error", filters.statuses,
+                   parse_statuses);
+    group.add_list("--uid", "ID", "Only this user's calls", filters.uids,
+                   ids_up_to(std::numeric_limits<std::uint32_t>::max()));
+    group.add_list("--export", "ID", "Only calls on this Ganesha export", filters.exports,
+                   ids_up_to(std::numeric_limits<std::uint16_t>::max()));
+    group.add_list("--volume", "ID-or-NAME", "Only calls on this AFS volume", filters.volumes, parse_volumes);
+    group.add_list("--object", "ID", "Only this inode, FID, or file's hash", filters.objects, parse_objects);
     group.add("--slower-than", "DURATION", "List and draw only slower calls",
               [&](Text text) { filters.slower_than = parse_duration(text); });
 }
@@ -37,8 +47,8 @@ void add_outputs(CLI::App& command, session::OutputPaths& paths) {
 void add_targets(CLI::App& command, session::LiveOptions& options) {
     options.starting_warnings = check::starting_warnings;
     OptionGroup group(command, "Targets");
-    group.add_repeatable("-p,--pid", "PID", "Trace this process",
-                         [&](Text text) { options.pids.push_back(parse_positive(text, highest_pid)); });
+    // Further arguments are taken too, for -p $(pidof NAME).
+    group.add_list("-p,--pid", "PID", "Trace these processes", options.pids, parse_pids)->allow_extra_args();
     group.add_repeatable("--comm", "NAME", "Trace the processes of this name",
                          [&](Text text) { options.comms.push_back(parse_name(text)); });
 }
@@ -50,6 +60,11 @@ void add_symbols(CLI::App& command, session::LiveOptions& options) {
     group.add_flag("--debuginfod", "Fetch missing symbols from $DEBUGINFOD_URLS", options.use_debuginfod);
     OptionGroup(command, "Names")
         .add_flag("--uprobes", "Allow breakpoints, to name encrypted AFS calls", options.allows_uprobes);
+}
+
+void add_paths(CLI::App& command, session::LiveOptions& options) {
+    OptionGroup(command, "Names")
+        .add_flag("--paths", "Show and record the paths of files", options.finds_paths);
 }
 
 void add_tuning(CLI::App& command, session::LiveOptions& options) {

@@ -11,6 +11,7 @@ void add_filters(CLI::App& command, report::Filters& filters);
 void add_outputs(CLI::App& command, session::OutputPaths& paths);
 void add_targets(CLI::App& command, session::LiveOptions& options);
 void add_symbols(CLI::App& command, session::LiveOptions& options);
+void add_paths(CLI::App& command, session::LiveOptions& options);
 void add_tuning(CLI::App& command, session::LiveOptions& options);
 void add_budget(CLI::App& command, session::LiveOptions& options);
 

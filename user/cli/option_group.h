@@ -34,6 +34,15 @@ class OptionGroup {
         add(names, value_name, help + " (repeatable)", store)->take_all();
     }
 
+    /// `parse` gives the values in one argument. The option may be repeated too.
+    template <typename Value, typename Parse>
+    CLI::Option* add_list(Text names, Text value_name, Text help, std::vector<Value>& values, Parse parse) {
+        const auto store = [&values, parse](Text text) {
+            std::ranges::move(parse(text), std::back_inserter(values));
+        };
+        return add(names, value_name + ",...", help, store)->take_all();
+    }
+
     void add_file(Text name, Text help, std::optional<std::string>& path) {
         add(name, "FILE", help, [&path](Text text) { path = parse_name(text); });
     }

@@ -28,6 +28,7 @@ constexpr auto duration_units = std::to_array<Unit>({{"ns", 1},
                                                      {"ms", 1e6},
                                                      {"s", second},
                                                      {"m", 60 * second},
+                                                     {"min", 60 * second},
                                                      {"h", 3600 * second}});
 
 constexpr double smallest_size = 0x1p12;

@@ -78,6 +78,8 @@ struct Call {
     /// A hash of the NFS file handle, or the AFS volume id.
     std::optional<std::uint32_t> object;
     std::optional<Fid> fid;
+    std::optional<GaneshaFile> ganesha_file;
+    bool has_privacy = false;  ///< RPCSEC_GSS encrypts its arguments and results.
 
     std::uint64_t request_bytes = 0;
     std::uint64_t reply_bytes = 0;

@@ -101,6 +101,12 @@ void Correlator::on(const SocketUndecoded& event) {
     if (least.bytes < event.bytes) least = event;
 }
 
+void Correlator::on(const TraceWarning& event) {
+    constexpr std::size_t most_kept = 256;
+    if (facts_.warnings.size() < most_kept) return facts_.warnings.push_back(event.text);
+    ++results_.missed[Miss::table_overflows];
+}
+
 void Correlator::on(const ThreadChanged& event) {
     if (event.kind == ThreadChanged::Kind::exited) {
         for (Matcher* matcher : matchers_) matcher->forget_thread(event.tid, event.time);

@@ -42,6 +42,9 @@ class Correlator : public EventSink {
     void on(const ConnectionsDropped& event) { results_.send(event); }
     void on(const DatagramsDropped& event) { facts_.socket_drops += event.count; }
     void on(const SocketUndecoded& event);
+    void on(const FileNamed& event) { facts_.names.add(event); }
+    void on(const VolumeNamed& event) { facts_.names.add(event); }
+    void on(const TraceWarning& event);
     void on(const ThreadChanged& event);
     void on(const ProcessExited& event);
     void on(const FutexWake& event);

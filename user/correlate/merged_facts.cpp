@@ -61,6 +61,8 @@ void MergedFacts::add(TraceFacts part, std::vector<std::string> files) {
         append(facts_.unread_input, part.unread_input);
         append(facts_.silent_peers, part.silent_peers);
         append(facts_.undecoded_sockets, part.undecoded_sockets);
+        append(facts_.warnings, part.warnings);
+        facts_.names.merge(std::move(part.names));
         facts_.untraced += part.untraced;
         facts_.socket_drops += part.socket_drops;
         facts_.missed += part.missed;

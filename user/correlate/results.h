@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "correlate/call.h"
+#include "correlate/known_names.h"
 #include "correlate/wait.h"
 #include "events/quality.h"
 #include "events/trace.h"
@@ -113,6 +114,8 @@ struct TraceFacts {
     MissCounts missed;
     std::uint64_t last_serial = 0;
     std::vector<TracePart> parts;  ///< Empty unless several traces were merged.
+    KnownNames names;
+    std::vector<std::string> warnings;  ///< About the input.
 };
 
 /// How things stand in the middle of a trace.

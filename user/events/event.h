@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "events/names.h"
 #include "events/tasks.h"
 #include "events/trace.h"
 #include "events/traffic.h"
@@ -9,11 +10,11 @@
 namespace rpcscope::inline events {
 
 /// All that a source tells. Everything after it is a function of this stream alone.
-using Event =
-    std::variant<TraceStarted, Tick, Missed, SocketSnapshot, DatagramsDropped, SocketUndecoded, ProcessNamed,
-                 ProcessExited, ThreadNamed, ThreadChanged, ThreadBlocked, ThreadResumed, FutexWake,
-                 RpcMessage, RxMessage, ConnectionEvent, LockOwnerSeen, ThreadSampled, CpuThrottled,
-                 ConnectionsDropped, WindowChanged, OrdinaryCall, ThreadIdled, BriefLockWaits>;
+using Event = std::variant<TraceStarted, Tick, Missed, SocketSnapshot, DatagramsDropped, SocketUndecoded,
+                           ProcessNamed, ProcessExited, ThreadNamed, ThreadChanged, ThreadBlocked,
+                           ThreadResumed, FutexWake, RpcMessage, RxMessage, ConnectionEvent, LockOwnerSeen,
+                           ThreadSampled, CpuThrottled, ConnectionsDropped, WindowChanged, OrdinaryCall,
+                           ThreadIdled, BriefLockWaits, FileNamed, VolumeNamed, TraceWarning>;
 
 inline Time time_of(const Event& event) {
     return std::visit([](const auto& alternative) { return alternative.time; }, event);

@@ -14,4 +14,13 @@ struct Fid {
     bool operator==(const Fid&) const = default;
 };
 
+/// What one of NFS-Ganesha's file handles says. It is the same over NFSv3 and v4, although the handle is not.
+struct GaneshaFile {
+    std::uint64_t hash = 0;
+    std::uint64_t inode = 0;  ///< 0 if the handle does not give it.
+    std::uint16_t export_id = 0;
+
+    bool operator==(const GaneshaFile&) const = default;
+};
+
 }  // namespace rpcscope::inline events

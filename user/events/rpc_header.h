@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "events/file_id.h"
 #include "events/procedure.h"
 
 namespace rpcscope::inline events {
@@ -15,6 +16,7 @@ struct OperationList {
 
     std::array<std::uint16_t, capacity> numbers{};
     std::uint8_t count = 0;
+    std::uint8_t left_out = 0;  ///< How many more the call has, up to 255.
 
     [[nodiscard]] std::span<const std::uint16_t> seen() const { return {numbers.data(), count}; }
 };
@@ -42,6 +44,7 @@ struct RpcCallHeader {
     OperationList operations;
     BodyProtection protection = BodyProtection::none;
     std::optional<SlotUse> slot_use;
+    std::optional<GaneshaFile> ganesha_file;
 };
 
 struct RpcReplyHeader {

@@ -48,6 +48,12 @@ struct Missed {
     std::uint64_t count = 1;
 };
 
+/// Something that the operator was told about what this trace lacks.
+struct TraceWarning {
+    Time time{};
+    std::string text;
+};
+
 struct SocketState {
     std::uint32_t pid = 0;
     Flow flow;  ///< Without a peer for a listening or unconnected socket.

@@ -53,4 +53,49 @@ std::string coverage_text(const report::Report& report) {
         percent, counted(report.estimate->calls, "call"));
 }
 
+std::vector<std::string> error_items(const report::StatusCounts& statuses) {
+    constexpr std::size_t most_named = 4;
+    std::vector<std::string> items;
+    std::uint64_t others = 0;
+    for (const auto& [status, count] : report::errors_among(statuses)) {
+        if (items.size() < most_named && status != report::other_name) {
+            // A number with no name must not run into its count.
+            const bool is_number = number_in<std::int64_t>(status).has_value();
+            items.push_back(fmt::format("{} {}{}", count_text(count), is_number ? "of status " : "", status));
+        } else {
+            others += count;
+        }
+    }
+    if (others != 0) items.push_back(counted(others, "other"));
+    return items;
+}
+
+std::vector<std::string> operation_items(const report::CallRecord& call) {
+    std::vector<std::string> items = call.operations;
+    if (call.operations_left_out != 0) items.push_back(fmt::format("and {} more", call.operations_left_out));
+    return items;
+}
+
+std::string file_label(const report::FileRow& row, const report::Report& report) {
+    return row.file ? file_text(*row.file, report.names) : "other files";
+}
+
+std::string export_label(const report::GroupRow& row) {
+    return row.id ? fmt::format("export {}", *row.id) : "other exports";
+}
+
+std::string volume_label(const report::GroupRow& row, const report::Report& report) {
+    return row.id ? "volume " + report::volume_text(*row.id, report.names) : "other volumes";
+}
+
+std::string user_label(const report::GroupRow& row) {
+    return row.id ? fmt::format("uid {}", *row.id) : "other users";
+}
+
+std::string call_subject(const report::CallRecord& call, const report::Report& report) {
+    if (call.file) return file_text(*call.file, report.names);
+    const std::optional<std::uint32_t> volume = number_in<std::uint32_t>(call.object.value_or(""));
+    return volume ? "volume " + report::volume_text(*volume, report.names) : "";
+}
+
 }  // namespace rpcscope::output

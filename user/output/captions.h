@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "report/report.h"
 
@@ -17,5 +18,18 @@ std::string scope_text(const report::Report& report);
 std::string loss_text(const report::Report& report);
 /// Says how much of the time was traced, and what follows from that. Empty if all of it was.
 std::string coverage_text(const report::Report& report);
+
+/// "340 NFS4ERR_GRACE", for the commonest few errors, and then "3 others". Empty if there are none.
+std::vector<std::string> error_items(const report::StatusCounts& statuses);
+/// A call's operations, and "and 5 more" if the list is cut.
+std::vector<std::string> operation_items(const report::CallRecord& call);
+/// "export 2 inode 1234", or "other files".
+std::string file_label(const report::FileRow& row, const report::Report& report);
+/// "export 2", "volume user.alice (536870915, on /vicepa)", "uid 1000", or "other exports" and so on.
+std::string export_label(const report::GroupRow& row);
+std::string volume_label(const report::GroupRow& row, const report::Report& report);
+std::string user_label(const report::GroupRow& row);
+/// The file or else the volume that the call was about. Empty if it is not known.
+std::string call_subject(const report::CallRecord& call, const report::Report& report);
 
 }  // namespace rpcscope::output

@@ -1,5 +1,6 @@
 #include "protocol/names.h"
 
+#include <set>
 #include <string_view>
 
 #include "protocol/oncrpc/nfs4_operations.h"
@@ -79,6 +80,49 @@ std::optional<std::string> status_name(const Status& status) {
 bool is_error(const Status& status) {
     if (status.table == Status::Table::none || status.table == Status::Table::unknown) return false;
     return status_table(status.table).success != status.code;
+}
+
+bool names_error(std::string_view status_name) {
+    static const auto no_errors = [] {
+        std::set<std::string, std::less<>> names{
+            protocol::status_name({Status::Table::unknown}).value_or("")};
+        for (const Status& status : known_statuses()) {
+            if (!is_error(status)) names.insert(protocol::status_name(status).value_or(""));
+        }
+        return names;
+    }();
+    return !no_errors.contains(status_name);
+}
+
+std::vector<Procedure> known_procedures() {
+    std::vector<Procedure> all;
+    for (Procedure procedure : oncrpc::known_procedures()) {
+        all.push_back(procedure);
+        if (oncrpc::find_procedure(procedure).result() != oncrpc::Result::compound) continue;
+        for (const nfs4::OperationInfo& operation : nfs4::operations(procedure.form)) {
+            procedure.operation = operation.number;
+            all.push_back(procedure);
+        }
+    }
+    for (std::uint32_t id = 0; id < 1000; ++id) {
+        for (const AfsServer server : {AfsServer::fileserver, AfsServer::cache_manager, AfsServer::bos}) {
+            const afs::ServiceInfo* service = afs::find_service(id, server);
+            if (service == nullptr) continue;
+            for (const afs::OpcodeInfo& opcode : service->opcodes)
+                all.push_back(
+                    {.protocol = Protocol::rx, .afs_server = server, .program = id, .number = opcode.number});
+        }
+    }
+    return all;
+}
+
+std::vector<Status> known_statuses() {
+    std::vector<Status> all;
+    for (unsigned number = 0; number <= static_cast<unsigned>(Status::Table::rx); ++number) {
+        const auto table = static_cast<Status::Table>(number);
+        for (const StatusName& entry : status_table(table).names) all.push_back({table, entry.code});
+    }
+    return all;
 }
 
 }  // namespace rpcscope::protocol

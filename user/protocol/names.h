@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "events/procedure.h"
 
@@ -22,5 +24,11 @@ std::optional<std::string> status_name(const Status& status);
 
 /// Every status but success is an error, NOENT included. One that could not be read is not.
 bool is_error(const Status& status);
+/// The same for what status_name() gave.
+bool names_error(std::string_view status_name);
+
+/// Every procedure that has a name, and each COMPOUND once for every operation.
+std::vector<Procedure> known_procedures();
+std::vector<Status> known_statuses();
 
 }  // namespace rpcscope::protocol

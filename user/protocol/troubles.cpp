@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "protocol/statuses.h"
+#include "protocol/names.h"
 
 namespace rpcscope::protocol {
 namespace {
@@ -42,11 +42,8 @@ Trouble trouble_named(std::string_view name) {
 Trouble trouble_of(const Status& status) {
     static const auto troubles = [] {
         absl::flat_hash_map<Status, Trouble> all;
-        for (unsigned number = 0; number <= static_cast<unsigned>(Status::Table::rx); ++number) {
-            const auto table = static_cast<Status::Table>(number);
-            for (const StatusName& entry : status_table(table).names)
-                all[{table, entry.code}] = trouble_named(entry.name);
-        }
+        for (const Status& known : known_statuses())
+            all[known] = trouble_named(status_name(known).value_or(""));
         return all;
     }();
     const auto found = status.code == 0 ? troubles.end() : troubles.find(status);

@@ -1,24 +1,46 @@
 #include "report/call_filter.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
-#include "protocol/names.h"
+#include "report/file_id.h"
 
 namespace rpcscope::report {
 namespace {
 
-bool has_any_name(const Procedure& procedure, const std::vector<std::string>& names) {
-    const std::string own_name = protocol::procedure_name(procedure);
-    const std::optional<std::string> operation = protocol::operation_name(procedure);
-    return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-        return absl::EqualsIgnoreCase(name, own_name) ||
-               (operation && absl::EqualsIgnoreCase(name, *operation));
-    });
+bool hides_procedure(const Procedure& procedure) {
+    return procedure.form == Procedure::Form::encrypted ||
+           procedure.operation == Procedure::encrypted_operation;
+}
+
+bool hides(const correlate::Call& call, Filter filter) {
+    const bool is_rx = call.id.procedure.protocol == Protocol::rx;
+    const bool is_encrypted = call.has_privacy || hides_procedure(call.id.procedure);
+    switch (filter) {
+        case Filter::peer:
+        case Filter::uid: return false;
+        case Filter::status:
+        case Filter::export_id: return is_encrypted && !is_rx;
+        case Filter::volume: return is_encrypted && is_rx;
+        case Filter::procedure:
+        case Filter::object: return is_encrypted;
+    }
+    return false;
 }
 
 }  // namespace
+
+CallFilter::CallFilter(Filters filters) : filters_(std::move(filters)) {
+    std::ranges::copy_if(all_filters, std::back_inserter(in_use_),
+                         [this](Filter filter) { return filters_.has(filter); });
+    for (const std::string& text : filters_.objects) {
+        if (const std::optional<ObjectChoice> choice = ObjectChoice::parse(text)) objects_.push_back(*choice);
+    }
+}
+
+bool CallFilter::matches(const correlate::Call& call) {
+    return std::ranges::all_of(in_use_,
+                               [&](Filter filter) { return judge(call, filter) == Verdict::matches; });
+}
 
 bool CallFilter::matches(const correlate::CallRef& call) {
     return matches_peer(call.flow.peer.address) && matches_procedure(call.procedure);
@@ -33,6 +55,43 @@ bool CallFilter::is_slow_enough(const correlate::Call& call) const {
     return !filters_.slower_than || call.total() > *filters_.slower_than;
 }
 
+void CallFilter::count_exclusion(const correlate::Call& call, Exclusions& exclusions) {
+    bool might_match = true;
+    for (const Filter filter : in_use_) {
+        const Verdict verdict = judge(call, filter);
+        if (verdict == Verdict::matches) continue;
+        const bool is_hidden = verdict == Verdict::lacking && hides(call, filter);
+        might_match = might_match && is_hidden;
+        ++exclusions[filter].calls;
+        if (verdict == Verdict::lacking && !is_hidden) ++exclusions[filter].lacking;
+    }
+    if (might_match) ++exclusions.encrypted;
+}
+
+CallFilter::Verdict CallFilter::judge(const correlate::Call& call, Filter filter) {
+    const auto verdict = [](bool is_match, bool is_known) {
+        if (is_match) return Verdict::matches;
+        return is_known ? Verdict::differs : Verdict::lacking;
+    };
+    const auto among = [&](const std::vector<std::uint32_t>& ids, std::optional<std::uint32_t> id) {
+        return verdict(id && std::ranges::count(ids, *id) != 0, id.has_value());
+    };
+    const auto is_chosen = [&](const ObjectChoice& choice) { return choice.matches(call); };
+    switch (filter) {
+        case Filter::peer: return verdict(matches_peer(call.id.flow.peer.address), true);
+        case Filter::procedure:
+            return verdict(matches_procedure(call.id.procedure), !hides_procedure(call.id.procedure));
+        case Filter::status:
+            return verdict(matches_status(call.status), call.status.table > Status::Table::unknown);
+        case Filter::uid: return among(filters_.uids, call.uid);
+        case Filter::export_id: return among(filters_.exports, export_of(call));
+        case Filter::volume: return among(filters_.volume_ids, volume_of(call));
+        case Filter::object:
+            return verdict(std::ranges::any_of(objects_, is_chosen), call.object.has_value());
+    }
+    return Verdict::differs;
+}
+
 bool CallFilter::matches_peer(const Address& peer) const {
     return filters_.peers.empty() ||
            std::any_of(filters_.peers.begin(), filters_.peers.end(),
@@ -41,8 +100,15 @@ bool CallFilter::matches_peer(const Address& peer) const {
 
 bool CallFilter::matches_procedure(const Procedure& procedure) {
     if (filters_.procedures.empty()) return true;
-    if (const bool* known = matches_.find(procedure)) return *known;
-    return matches_.insert(procedure, has_any_name(procedure, filters_.procedures));
+    if (const bool* known = procedures_.find(procedure)) return *known;
+    const auto names_it = [&](const std::string& text) { return names_procedure(text, procedure); };
+    return procedures_.insert(procedure, std::ranges::any_of(filters_.procedures, names_it));
+}
+
+bool CallFilter::matches_status(const Status& status) {
+    if (const bool* known = statuses_.find(status)) return *known;
+    const auto names_it = [&](const std::string& text) { return names_status(text, status); };
+    return statuses_.insert(status, std::ranges::any_of(filters_.statuses, names_it));
 }
 
 }  // namespace rpcscope::report

@@ -20,6 +20,7 @@ struct TroubleRow {
     std::uint64_t calls = 0;
     std::uint64_t throttled = 0;
     Duration span{};  ///< From the first to the end of the last.
+    std::optional<std::uint32_t> export_id;
 };
 
 /// A volserver's call that keeps its volume to itself.

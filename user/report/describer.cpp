@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::size_t max_stripped_modules = 1024;
 
-std::optional<std::string> text_if_any(const Label& label) {
-    return label ? std::optional(*label) : std::nullopt;
-}
-
 std::optional<std::uint32_t> xid_of(const correlate::CallRef& call) {
     return call.procedure.protocol == Protocol::oncrpc ? std::optional(call.xid) : std::nullopt;
 }
@@ -32,6 +28,8 @@ void describe_request(const correlate::Call& call, CallRecord& record) {
     for (const std::uint16_t operation : call.operations.seen()) {
         record.operations.push_back(protocol::operation_name(procedure, operation));
     }
+    record.operations_left_out = call.operations.left_out;
+    record.file = file_of(call);
     record.object = call.object ? std::optional(object_name(procedure.protocol, *call.object)) : std::nullopt;
 }
 
@@ -40,6 +38,12 @@ void describe_request(const correlate::Call& call, CallRecord& record) {
 ProcedureName describe(const Procedure& procedure) {
     return {protocol::program_name(procedure), procedure.version, protocol::procedure_name(procedure),
             protocol::operation_name(procedure)};
+}
+
+std::string program_label(const ProcedureName& name) {
+    if (name.version == 0) return name.program;
+    const bool ends_in_digit = name.program.find_last_of("0123456789") + 1 == name.program.size();
+    return fmt::format("{}{}{}", name.program, ends_in_digit ? "v" : "", name.version);
 }
 
 LockRecord describe(const correlate::Lock& lock) {

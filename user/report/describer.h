@@ -9,6 +9,10 @@
 
 namespace rpcscope::report {
 
+inline std::optional<std::string> text_if_any(const Label& label) {
+    return label ? std::optional(*label) : std::nullopt;
+}
+
 ProcedureName describe(const Procedure& procedure);
 LockRecord describe(const correlate::Lock& lock);
 ThreadRecord describe(const correlate::ThreadRef& thread);

@@ -1,5 +1,6 @@
 #include "report/figures.h"
 
+#include "base/rows.h"
 #include "protocol/names.h"
 
 namespace rpcscope::report {
@@ -38,33 +39,52 @@ void Tally::add(const correlate::Call& call) {
     figures_.phases += call.phases;
     if (call.has_latency()) figures_.latency.add(call.total());
     if (protocol::is_error(call.status)) ++figures_.errors;
-    if (call.status.table != Status::Table::none) count_status(call.status, 1);
+    statuses_.add(call.status);
 }
 
 void Tally::merge(const Tally& other) {
     figures_.merge(other.figures_);
-    other_statuses_ += other.other_statuses_;
-    for (const auto& [status, calls] : other.statuses_) count_status(status, calls);
-}
-
-void Tally::count_status(const Status& status, std::uint64_t calls) {
-    const auto known = std::ranges::find(statuses_, status, [](const auto& entry) { return entry.first; });
-    if (known != statuses_.end()) {
-        known->second += calls;
-    } else if (statuses_.size() < max_statuses) {
-        statuses_.emplace_back(status, calls);
-    } else {
-        other_statuses_ += calls;
-    }
+    statuses_.merge(other.statuses_);
 }
 
 Figures Tally::figures() const {
     Figures figures = figures_;
-    for (const auto& [status, count] : statuses_) {
-        figures.statuses[protocol::status_name(status).value_or(other_name)] += count;
-    }
-    if (other_statuses_ != 0) figures.statuses[other_name] += other_statuses_;
+    figures.statuses = statuses_.named();
     return figures;
+}
+
+void StatusTally::add(const Status& status, std::uint64_t calls) {
+    if (status.table == Status::Table::none) return;
+    const auto known = std::ranges::find(statuses_, status, [](const auto& entry) { return entry.first; });
+    if (known != statuses_.end()) {
+        known->second += calls;
+    } else if (statuses_.size() < capacity) {
+        statuses_.emplace_back(status, calls);
+    } else {
+        others_ += calls;
+    }
+}
+
+void StatusTally::merge(const StatusTally& other) {
+    others_ += other.others_;
+    for (const auto& [status, calls] : other.statuses_) add(status, calls);
+}
+
+StatusCounts StatusTally::named() const {
+    StatusCounts named;
+    for (const auto& [status, count] : statuses_)
+        named[protocol::status_name(status).value_or(other_name)] += count;
+    if (others_ != 0) named[other_name] += others_;
+    return named;
+}
+
+std::vector<std::pair<std::string, std::uint64_t>> errors_among(const StatusCounts& statuses) {
+    std::vector<std::pair<std::string, std::uint64_t>> errors;
+    for (const auto& [status, count] : statuses) {
+        if (protocol::names_error(status)) errors.emplace_back(status, count);
+    }
+    sort_costliest_first(errors, [](const auto& error) { return error.second; });
+    return errors;
 }
 
 }  // namespace rpcscope::report

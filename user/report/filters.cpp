@@ -1,5 +1,7 @@
 #include "report/filters.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -49,13 +51,58 @@ std::string to_string(const Network& network) {
     return host + "/" + std::to_string(network.prefix_bits - ipv4_mapping_bits);
 }
 
+std::vector<std::string> Filters::values_of(Filter filter) const {
+    const auto texts_of = [](const auto& values) {
+        using std::to_string;
+        std::vector<std::string> texts;
+        texts.reserve(values.size());
+        for (const auto& value : values) texts.push_back(to_string(value));
+        return texts;
+    };
+    switch (filter) {
+        case Filter::peer: return texts_of(peers);
+        case Filter::procedure: return procedures;
+        case Filter::status: return statuses;
+        case Filter::uid: return texts_of(uids);
+        case Filter::export_id: return texts_of(exports);
+        case Filter::volume: return volumes;
+        case Filter::object: return objects;
+    }
+    return {};
+}
+
+bool Filters::has(Filter filter) const {
+    return !values_of(filter).empty();
+}
+
+bool Filters::selects_calls() const {
+    return std::ranges::any_of(all_filters, [this](Filter filter) { return has(filter); });
+}
+
+std::vector<std::string> options_of(const Filters& filters, Filter filter) {
+    std::vector<std::string> options = filters.values_of(filter);
+    for (std::string& value : options) {
+        const std::string_view quote = value.find_first_of(" ()") == std::string::npos ? "" : "'";
+        value = fmt::format("--{0} {1}{2}{1}", name_of(filter), quote, value);
+    }
+    return options;
+}
+
 std::vector<std::string> options_of(const Filters& filters) {
     std::vector<std::string> options;
-    options.reserve(filters.peers.size() + filters.procedures.size() + 1);
-    for (const Network& peer : filters.peers) options.push_back("--peer " + to_string(peer));
-    for (const std::string& procedure : filters.procedures) options.push_back("--procedure " + procedure);
+    for (const Filter filter : all_filters)
+        std::ranges::move(options_of(filters, filter), std::back_inserter(options));
     if (filters.slower_than) options.push_back("--slower-than " + duration_text(*filters.slower_than));
     return options;
+}
+
+Exclusions& Exclusions::operator+=(const Exclusions& other) {
+    encrypted += other.encrypted;
+    for (const Filter filter : all_filters) {
+        (*this)[filter].calls += other[filter].calls;
+        (*this)[filter].lacking += other[filter].lacking;
+    }
+    return *this;
 }
 
 }  // namespace rpcscope::report

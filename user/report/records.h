@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "correlate/results.h"
+#include "report/file_id.h"
 
 // Single calls, waits and threads as the outputs show them, with names in place of protocol numbers.
 namespace rpcscope::report {
@@ -28,6 +29,9 @@ struct ProcedureName {
     bool operator==(const ProcedureName&) const = default;
     auto operator<=>(const ProcedureName&) const = default;
 };
+
+/// "nfs3", "rxafs", "400123v1".
+std::string program_label(const ProcedureName& name);
 
 struct LockRecord {
     std::string name;
@@ -105,7 +109,9 @@ struct CallRecord {
     std::uint32_t procedure_number = 0;
     std::optional<std::uint32_t> minor_version;
     std::vector<std::string> operations;
+    std::uint32_t operations_left_out = 0;
     std::optional<std::string> object;
+    std::optional<FileId> file;
 
     correlate::Outcome outcome = correlate::Outcome::open;
     std::optional<std::string> status;

@@ -89,6 +89,29 @@ struct ObjectRow {
     ObjectFigures figures;
 };
 
+struct FileRow {
+    std::optional<FileId> file;  ///< Empty in the `other` row.
+    ObjectFigures figures;
+};
+
+/// The calls about one export or volume, or by one user.
+struct GroupRow {
+    std::optional<std::uint32_t> id;  ///< Empty in the `other` row.
+    ObjectFigures figures;
+    StatusCounts statuses;
+};
+
+/// The `io` or `wait` time that calls spent at one place.
+struct PlaceRow {
+    correlate::Phase phase = correlate::Phase::wait;
+    std::optional<std::string> system_call;
+    std::optional<std::string> mount_point;
+    std::optional<std::string> socket_peer;
+    StackNames stack;
+    std::uint64_t waits = 0;
+    Duration time{};
+};
+
 struct LockFigures {
     std::uint64_t waits = 0;
     Duration wait{};
@@ -219,13 +242,21 @@ struct Report {
     ReportSource source;
     Duration duration{};
     Filters filters;
-    std::uint64_t excluded_calls = 0;  ///< By the filters on peer and procedure.
+    std::uint64_t excluded_calls = 0;  ///< By the filters.
+    Exclusions exclusions;
 
-    correlate::Role role = correlate::Role::server;  ///< The one that `totals`, `peers` and `objects` cover.
+    correlate::Role role =
+        correlate::Role::server;  ///< The one that `totals` and the tables from `peers` to `sessions` cover.
     Figures totals;
     std::vector<ProcedureRow> procedures;
     std::vector<PeerRow> peers;
     std::vector<ObjectRow> objects;
+    std::vector<FileRow> files;
+    std::vector<GroupRow> exports;
+    std::vector<GroupRow> volumes;
+    std::vector<GroupRow> users;
+    correlate::KnownNames names;
+    std::vector<PlaceRow> places;
     std::vector<SessionRow> sessions;
     std::vector<LockRow> locks;
     Resends resends;
@@ -242,6 +273,9 @@ struct Report {
     std::vector<SocketState> sockets;
     Quality quality;
     std::optional<Estimate> estimate;  ///< Only if windows were skipped.
+
+    /// Sentences on what is wrong with the input or the filters. What the tracer missed is in `quality`.
+    std::vector<std::string> warnings;
 
     std::vector<Finding> findings;  ///< A function of all the rest.
 

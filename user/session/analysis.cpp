@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "output/text/warning.h"
+#include "report/warnings.h"
+
 namespace rpcscope::session {
 
 void Analysis::write_in_background(const output::Controls& user) {
@@ -62,6 +65,9 @@ void Analysis::end_interval(const correlate::Snapshot& snapshot) {
 
 void Analysis::finish(const correlate::TraceFacts& facts) {
     const report::Report report = aggregate_.build(facts);
+    // The summary has it too.
+    if (const auto warning = filter_warning(report); warning && !outputs_.has_summary)
+        output::warn_without_waiting(*warning);
     Failures failures;
     // Those that another program reads are last, so that it cannot delay the files.
     for (const bool has_reader : {false, true}) {

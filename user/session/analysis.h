@@ -34,6 +34,9 @@ class Analysis : public correlate::ResultSink {
     /// Those that passed the filters, in any role.
     [[nodiscard]] std::uint64_t calls_so_far() const { return calls_; }
     [[nodiscard]] const Outputs& outputs() const { return outputs_; }
+    [[nodiscard]] report::Report report(const correlate::TraceFacts& facts) const {
+        return aggregate_.build(facts);
+    }
     /// Writes every output that can be written, then throws Failure if any could not.
     void finish(const correlate::TraceFacts& facts);
 

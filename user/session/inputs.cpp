@@ -1,5 +1,6 @@
 #include "session/inputs.h"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,16 +52,20 @@ auto identity_of(const source::RecordingReader& recording) {
     return std::tie(started.wall_time, started.host, started.time);
 }
 
-/// The earliest first, whatever the order on the command line.
-void put_in_order(Recordings& recordings) {
+/// The earliest first, whatever the order on the command line. Returns warnings.
+std::vector<std::string> put_in_order(Recordings& recordings) {
+    std::vector<std::string> warnings;
     std::sort(recordings.begin(), recordings.end(),
               [](const auto& left, const auto& right) { return identity_of(*left) < identity_of(*right); });
     for (std::size_t index = 1; index < recordings.size(); ++index) {
         const source::RecordingReader& earlier = *recordings[index - 1];
         if (identity_of(earlier) != identity_of(*recordings[index])) continue;
-        output::warn("'" + earlier.name() + "' and '" + recordings[index]->name() +
-                     "' are the same trace, so its calls are counted twice");
+        const auto [one, another] = std::minmax(earlier.name(), recordings[index]->name());
+        warnings.push_back(
+            fmt::format("'{}' and '{}' are the same trace, so its calls are counted twice", one, another));
+        output::warn(warnings.back());
     }
+    return warnings;
 }
 
 /// Gives each part a correlator of its own, and adds up their facts.
@@ -100,8 +105,9 @@ class Merger : private correlate::TimeBudget {
     template <typename Read>
     void add_part(std::vector<std::string> names, Read read) {
         correlate::Correlator correlator(*this, facts_.next_numbering());
-        for (const std::string& warning : read(correlator)) output::warn(warning);
+        const std::vector<std::string> warnings = read(correlator);
         correlate::TraceFacts part = correlator.finish();
+        for (const std::string& warning : warnings) output::warn(part.warnings.emplace_back(warning));
         settle(part);
         end_ = part.start.time + part.duration;
         facts_.add(std::move(part), std::move(names));
@@ -165,7 +171,7 @@ correlate::TraceFacts replay(std::vector<source::InputStream> inputs,
             throw not_an_input(input);
         }
     }
-    put_in_order(recordings);
+    const std::vector<std::string> warnings = put_in_order(recordings);
 
     Merger merger(results, recordings.empty() ? WallTime::max() : recordings.front()->started().wall_time);
     if (!captures.empty()) merger.add_captures(std::move(captures));
@@ -173,7 +179,9 @@ correlate::TraceFacts replay(std::vector<source::InputStream> inputs,
         merger.add_recording(*recording);
         recording.reset();
     }
-    return merger.finish();
+    correlate::TraceFacts facts = merger.finish();
+    facts.warnings.insert(facts.warnings.end(), warnings.begin(), warnings.end());
+    return facts;
 }
 
 }  // namespace rpcscope::session

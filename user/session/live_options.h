@@ -31,6 +31,7 @@ struct LiveOptions {
     std::vector<std::string> debug_directories;
     bool use_debuginfod = false;
     bool allows_uprobes = false;
+    bool finds_paths = false;
     StartingWarnings starting_warnings;
 };
 

@@ -32,7 +32,8 @@ void handle_stop_signals() {
 }
 
 // A signal that comes while the probes load must end the trace, and not the process.
-source::LiveSettings prepare(const LiveOptions& options, std::function<std::optional<Time>()> latest_stall) {
+source::LiveSettings prepare(const LiveOptions& options, std::function<std::optional<Time>()> latest_stall,
+                             source::FileHandles* /*file_handles*/) {
     source::LiveSettings settings = live_settings(options);
     settings.latest_stall = std::move(latest_stall);
     handle_stop_signals();
@@ -50,9 +51,9 @@ source::LiveSettings live_settings(const LiveOptions& options) {
 }
 
 LiveSession::LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink,
-                         std::function<std::optional<Time>()> latest_stall)
+                         std::function<std::optional<Time>()> latest_stall, source::FileHandles* file_handles)
     : targets_(targets),
-      source_(source::LiveSource::attach(prepare(options, std::move(latest_stall)), sink)) {
+      source_(source::LiveSource::attach(prepare(options, std::move(latest_stall), file_handles), sink)) {
     const bool has_priority = source::raise_priority();
     source_->start(targets_);
     warnings_ = options.starting_warnings(source_->traced_processes(), !targets_.names.empty(), has_priority);

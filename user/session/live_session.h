@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "session/live_options.h"
+#include "source/file_handles.h"
 #include "source/live/live_source.h"
 #include "source/live/targets.h"
 
@@ -16,14 +17,16 @@ source::LiveSettings live_settings(const LiveOptions& options);
 class LiveSession {
   public:
     /// Attaches the probes, takes over SIGINT, SIGTERM and SIGHUP, and prints the warnings. Throws Failure.
-    /// `latest_stall` asks the correlator behind `sink`.
+    /// `latest_stall` asks the correlator behind `sink`. `file_handles` is filled, if it is given.
     LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink,
-                std::function<std::optional<Time>()> latest_stall);
+                std::function<std::optional<Time>()> latest_stall,
+                source::FileHandles* file_handles = nullptr);
 
     /// Traces a process of the tracer's own that has yet to run, and its children.
     void add_command(std::uint32_t pid);
     /// "ganesha.nfsd (812), ptserver (77)", or the names that are waited for if none runs.
     [[nodiscard]] std::string describe_targets() const;
+    [[nodiscard]] std::vector<std::uint32_t> traced_processes() const { return source_->traced_processes(); }
     /// What the trace cannot see or will lack, as it was at the start.
     [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 

@@ -16,6 +16,9 @@ class Recorder : public EventSink, private source::ByteSink {
         next_.on_event(event);
     }
 
+    /// For an event that comes after the next sink has finished.
+    void append(const Event& event) { writer_.on_event(event); }
+
     /// Puts the file in its place with what it has so far. Throws Failure.
     void start(const output::Controls& user);
     /// Sends the last events on their way, and does not wait. No event may follow.

@@ -1,6 +1,7 @@
 #include "session/report.h"
 
 #include "session/inputs.h"
+#include "session/volume_filter.h"
 
 namespace rpcscope::session {
 namespace {
@@ -17,6 +18,7 @@ correlate::TraceFacts read_into(Analysis& analysis, const ReportOptions& options
 int run_report(const ReportOptions& options) {
     AnalysisOptions chosen = options.analysis;
     chosen.taken = files_of_inputs(options.inputs);
+    chosen.filters = with_volumes_of_inputs(chosen.filters, options.inputs);
     Analysis analysis(chosen);
     analysis.finish(read_into(analysis, options));
     return 0;

@@ -13,7 +13,9 @@
 #include "session/child_command.h"
 #include "session/interval_timer.h"
 #include "session/live_session.h"
+#include "session/name_finder.h"
 #include "session/recorder.h"
+#include "session/volume_filter.h"
 
 namespace rpcscope::session {
 namespace {
@@ -31,12 +33,22 @@ AnalysisOptions leaving_room_for(const std::optional<output::Destination>& recor
 }
 
 /// A trace reads the wall clock once, so after a step its times no longer match the server's logs.
-void warn_if_clock_stepped(Duration step) {
-    if (std::chrono::abs(step) < std::chrono::seconds(1)) return;
-    output::warn_without_waiting(
-        fmt::format("the wall clock was stepped by {:+.0f} s during the trace; durations are right, and "
-                    "times of day follow the clock as it was at the start",
-                    std::chrono::duration<double>(step).count()));
+std::optional<std::string> clock_warning(Duration step) {
+    if (std::chrono::abs(step) < std::chrono::seconds(1)) return std::nullopt;
+    return fmt::format(
+        "the wall clock was stepped by {:+.0f} s during the trace; durations are right, and "
+        "times of day follow the clock as it was at the start",
+        std::chrono::duration<double>(step).count());
+}
+
+/// Names and warnings that are known only once the correlator has finished. A replay must have them too.
+void add_afterwards(const Event& event, correlate::TraceFacts& facts, std::optional<Recorder>& recorder) {
+    if (recorder) recorder->append(event);
+    add_name(facts.names, event);
+    if (const auto* warning = std::get_if<TraceWarning>(&event)) {
+        output::warn_without_waiting(warning->text);
+        facts.warnings.push_back(warning->text);
+    }
 }
 
 /// Writes the outputs first, which a recording that waits for its disk must not delay.
@@ -63,7 +75,9 @@ int run_trace(const TraceOptions& options) {
     if (!options.command.empty()) command.emplace(options.command);
     const auto recording =
         options.record ? std::optional(output::Destination::find(*options.record)) : std::nullopt;
-    Analysis analysis(leaving_room_for(recording, options.analysis));
+    AnalysisOptions chosen = leaving_room_for(recording, options.analysis);
+    chosen.filters = with_volumes_of_host(chosen.filters, targets);
+    Analysis analysis(chosen);
     const output::Controls user{LiveSession::signals_received, output::warn_without_waiting};
     analysis.write_in_background(user);
     correlate::Correlator correlator(analysis);
@@ -76,9 +90,13 @@ int run_trace(const TraceOptions& options) {
                         [&] { analysis.end_interval(correlator.snapshot(report::most_calls_in_snapshot)); });
 
     const Duration offset_at_start = wall_offset();
+    NameFinder names(options.finds_paths);
     std::optional<LiveSession> session;
-    session.emplace(options, targets, options.analysis.prints_intervals ? timer : events,
-                    [&] { return correlator.latest_stall(); });
+    session.emplace(
+        options, targets, options.analysis.prints_intervals ? timer : events,
+        [&] { return correlator.latest_stall(); }, names.file_handles());
+    for (const std::string& warning : session->warnings())
+        events.on_event(TraceWarning{correlator.snapshot(0).now, warning});
     if (traces_command) session->add_command(command->pid());
     const std::string traced =
         traces_command ? printable(options.command.front()) : session->describe_targets();
@@ -109,10 +127,16 @@ int run_trace(const TraceOptions& options) {
     // A command that the trace's end cuts short has not failed.
     const int status = command && !LiveSession::was_signalled() ? command->exit_status().value_or(0) : 0;
     session->finish();
+    const std::vector<std::uint32_t> pids = session->traced_processes();
     session.reset();
     progress.reset();
-    warn_if_clock_stepped(wall_offset() - offset_at_start);
-    finish_outputs(analysis, correlator.finish(), recorder);
+    correlate::TraceFacts facts = correlator.finish();
+    const Time end = facts.start.time + facts.duration;
+    if (const auto warning = clock_warning(wall_offset() - offset_at_start))
+        add_afterwards(TraceWarning{end, *warning}, facts, recorder);
+    for (const Event& event : names.find(analysis.report(facts), pids, end))
+        add_afterwards(event, facts, recorder);
+    finish_outputs(analysis, facts, recorder);
     return status;
 }
 

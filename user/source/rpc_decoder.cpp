@@ -39,7 +39,10 @@ bool RpcDecoder::awaits(const Flow& flow, Direction direction, std::uint32_t xid
 std::optional<RpcCallHeader> RpcDecoder::read_call(std::span<const std::uint8_t> head, const Flow& flow,
                                                    Direction direction) {
     const Direction* forward = nfs4_connections_.find(flow.socket);
-    auto call = protocol::oncrpc::decode_call(head, forward != nullptr && *forward != direction);
+    std::span<const std::uint8_t> handle;
+    auto call = protocol::oncrpc::decode_call(head, forward != nullptr && *forward != direction, &handle);
+    if (handles_ != nullptr && call && call->ganesha_file)
+        handles_->touch(call->ganesha_file->hash).assign(handle.begin(), handle.end());
     if (call && forward == nullptr && flow.transport == Transport::tcp &&
         call->procedure.program == nfs_program && call->procedure.version == 4) {
         nfs4_connections_.insert(flow.socket, direction);

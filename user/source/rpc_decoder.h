@@ -6,12 +6,16 @@
 #include "base/bounded_cache.h"
 #include "events/traffic.h"
 #include "protocol/oncrpc/oncrpc.h"
+#include "source/file_handles.h"
 
 namespace rpcscope::source {
 
 /// Decodes ONC RPC messages, and remembers of each call what is needed to read its reply.
 class RpcDecoder {
   public:
+    /// `handles` may be null.
+    explicit RpcDecoder(FileHandles* handles = nullptr) : handles_(handles) {}
+
     /// Sets `message.header` from the message's first bytes. False if they are no message.
     bool decode(std::span<const std::uint8_t> head, RpcMessage& message);
     /// The same for a TCP call that the target served, and its reply. It leaves nothing to remember.
@@ -31,6 +35,7 @@ class RpcDecoder {
     bool decode_call(std::span<const std::uint8_t> head, RpcMessage& message);
     bool decode_reply(std::span<const std::uint8_t> head, std::uint32_t xid, RpcMessage& message);
 
+    FileHandles* handles_;
     BoundedCache<std::uint64_t, OpenCall> open_calls_{112 * 1024};
     /// Which way NFSv4 calls run on a connection. Calls the other way are its back channel.
     BoundedCache<SocketId, Direction> nfs4_connections_{14 * 1024};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "output/captions.h"
 #include "output/phase_style.h"
 #include "output/text/summary_sections.h"
 #include "report/diagnose/phrases.h"
@@ -64,6 +65,13 @@ void add_wait(output::TextPage& page, std::string_view word, const report::WaitR
     }
 }
 
+void add_statuses(output::TextPage& page, const report::StatusCounts& statuses) {
+    std::vector<std::string> items;
+    items.reserve(statuses.size());
+    for (const auto& [status, count] : statuses) items.push_back(count_text(count) + ' ' + status);
+    if (!items.empty()) page.list(label("Status"), items);
+}
+
 void add_figures(output::TextPage& page, const report::PeriodReport& period, const report::Figures& figures) {
     std::vector<std::string> calls = rates_of(period, figures);
     calls.push_back(count_text(figures.open) + " in flight");
@@ -78,18 +86,15 @@ void add_figures(output::TextPage& page, const report::PeriodReport& period, con
     };
     page.list(label("Bytes"), {byte_rate(figures.request_bytes) + "/s of requests",
                                byte_rate(figures.reply_bytes) + "/s of replies"});
-    std::vector<std::string> statuses;
-    statuses.reserve(figures.statuses.size());
-    for (const auto& [status, count] : figures.statuses) statuses.push_back(count_text(count) + ' ' + status);
-    if (!statuses.empty()) page.list(label("Status"), statuses);
+    add_statuses(page, figures.statuses);
 }
 
-std::vector<std::string> identity_of(const report::CallRecord& call) {
+std::vector<std::string> identity_of(const report::CallRecord& call, const report::Report& report) {
     std::vector<std::string> items{fmt::format("{} {}", name_of(call.transport), call.local)};
     if (call.xid) items.push_back(fmt::format("xid {:#010x}", *call.xid));
     if (call.rx) items.push_back(fmt::format("cid {:#x}, call {}", call.rx->cid, call.rx->call_number));
     if (call.uid) items.push_back(fmt::format("uid {}", *call.uid));
-    if (call.object) items.push_back((call.rx ? "volume " : "file ") + *call.object);
+    if (call.object) items.push_back(output::call_subject(call, report));
     items.push_back(bytes_text(call.request_bytes) + " request");
     if (call.reply_bytes != 0) items.push_back(bytes_text(call.reply_bytes) + " reply");
     add_count(items, call.resends, "resend");
@@ -129,6 +134,17 @@ struct Details {
         if (!network.empty()) page.list(label("Network"), network);
     }
 
+    void operator()(const FileOrGroup& row) const {
+        const report::ObjectFigures& figures = *row.figures;
+        page.paragraph(row.label);
+        page.list(label("Calls"), {count_text(figures.calls), counted(figures.errors, "error"),
+                                   "up to " + duration_text(figures.max)});
+        add_phases(page, figures.phases);
+        page.list(label("Bytes"), {bytes_text(figures.request_bytes) + " of requests",
+                                   bytes_text(figures.reply_bytes) + " of replies"});
+        add_statuses(page, row.statuses);
+    }
+
     void operator()(const report::LockRow* row) const {
         const report::LockFigures& figures = row->figures;
         page.heading(label_of(*row) + (row->lock ? " at " + address_text(row->lock->address) : ""));
@@ -158,8 +174,8 @@ struct Details {
     void operator()(const report::CallRecord* call) const {
         page.heading(fmt::format("{} {} {}", label_of(call->name),
                                  call->role == correlate::Role::client ? "to" : "from", call->peer));
-        page.list(label("Call"), identity_of(*call));
-        if (!call->operations.empty()) page.list(label("Ops"), call->operations);
+        page.list(label("Call"), identity_of(*call, period.report));
+        if (!call->operations.empty()) page.list(label("Ops"), output::operation_items(*call));
         page.list(label("State"), progress_of(*call));
         add_phases(page, call->phases);
         const report::WaitRecord* current = call->open && call->open->wait ? &*call->open->wait : nullptr;
@@ -204,7 +220,7 @@ void add_findings_page(output::TextPage& page, const report::PeriodReport& perio
 
 void add_help(output::TextPage& page) {
     constexpr auto keys = std::to_array<std::pair<std::string_view, std::string_view>>({
-        {"1-6 Tab Left Right", "Switch view"},
+        {"1-7 Tab Left Right", "Switch view"},
         {"Up Down j k", "Select a row, or scroll; also PgUp, PgDn, Home and End"},
         {"Enter", "Open the row: its phases, waits, stacks and lock holders"},
         {"Esc", "Go back, or clear the filter"},

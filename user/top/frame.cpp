@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/text/summary_sections.h"
+#include "report/warnings.h"
 #include "top/details.h"
 
 namespace rpcscope::top {
@@ -78,6 +79,7 @@ Lines totals(const report::PeriodReport& period, const output::Terminal& termina
     add_count(calls, report.resends.socket_drops, "datagram dropped", "datagrams dropped");
     output::TextPage page(terminal);
     page.list(label("Calls"), calls);
+    add_errors(page, report.totals.statuses);
     add_latency(page, report.totals.latency);
     const correlate::PhaseTimes& phases = report.totals.phases;
     std::vector<correlate::Phase> legend = legend_of(report);
@@ -94,6 +96,7 @@ Lines alerts(const report::Report& report, const output::Terminal& terminal, std
     const std::vector<std::string> labels = output::summary::finding_labels(report);
     output::TextPage page(terminal);
     add_loss_warning(page, report);
+    if (const auto warning = filter_warning(report)) page.warning(*warning);
     Lines whole = page.lines();
     for (std::size_t index = 0; index < labels.size(); ++index) {
         page.warning(report.findings[index].summary, labels[index]);
@@ -106,8 +109,8 @@ Lines alerts(const report::Report& report, const output::Terminal& terminal, std
 }
 
 std::string tabs(const State& state, const output::Terminal& terminal) {
-    constexpr std::array<std::string_view, view_count> names{"Procedures", "Clients", "Locks",
-                                                             "In flight",  "Slowest", "Threads"};
+    constexpr std::array<std::string_view, view_count> names{"Procedures", "Clients", "Locks", "In flight",
+                                                             "Slowest",    "Threads", "Files"};
     std::string line;
     for (std::size_t index = 0; index < view_count; ++index) {
         const std::string name = fmt::format("{} {}", index + 1, names.at(index));

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "output/captions.h"
 #include "output/text/summary_sections.h"
 
 namespace rpcscope::top {
@@ -52,7 +53,8 @@ Listing procedures(const report::PeriodReport& period) {
     for (const report::ProcedureRow& row : report.procedures) {
         const std::string name = direction_of(report, row.role) + label_of(row.name);
         listing.entries.push_back({name + ' ' + row.name.procedure, &row,
-                                   figure_cells(period, name, row.figures, whole), row.figures.phases});
+                                   figure_cells(period, name, row.figures, whole), row.figures.phases,
+                                   error_notes(row.figures.statuses)});
     }
     return listing;
 }
@@ -63,7 +65,7 @@ Listing clients(const report::PeriodReport& period) {
     for (const report::PeerRow& row : report.peers) {
         listing.entries.push_back({row.address, &row,
                                    figure_cells(period, row.address, row.figures, report.totals.time()),
-                                   row.figures.phases, resend_notes(row)});
+                                   row.figures.phases, notes_on(row)});
     }
     return listing;
 }
@@ -134,6 +136,40 @@ Listing threads(const report::Report& report) {
     return listing;
 }
 
+Listing files(const report::PeriodReport& period) {
+    const report::Report& report = period.report;
+    Listing listing{{"FILE, EXPORT, VOLUME OR USER", "CALLS/S", "ERR/S", "MAX", "TIME"},
+                    4,
+                    "No call named a file, a volume or a user."};
+    const auto add = [&](const std::string& key, const std::string& name,
+                         const report::ObjectFigures& figures, const report::StatusCounts& statuses) {
+        const Cell time{share_text(figures.cost(), report.totals.time()),
+                        static_cast<double>(figures.cost().count())};
+        listing.entries.push_back({key,
+                                   FileOrGroup{name, &figures, statuses},
+                                   {{name},
+                                    rate_cell(period, figures.calls),
+                                    rate_cell(period, figures.errors),
+                                    time_cell(figures.max),
+                                    time},
+                                   figures.phases,
+                                   error_notes(statuses)});
+    };
+    for (const report::GroupRow& row : report.exports)
+        add(output::export_label(row), output::export_label(row), row.figures, row.statuses);
+    // The keys leave out the names, which come later.
+    for (const report::GroupRow& row : report.volumes) {
+        add(fmt::format("volume {}", row.id.value_or(0)), output::volume_label(row, report), row.figures,
+            row.statuses);
+    }
+    for (const report::GroupRow& row : report.users)
+        add(output::user_label(row), output::user_label(row), row.figures, row.statuses);
+    for (const report::FileRow& row : report.files)
+        add(row.file ? to_string(*row.file) : report::other_name, output::file_label(row, report),
+            row.figures, {});
+    return listing;
+}
+
 Listing whole_listing(const report::PeriodReport& period, View view) {
     const report::Report& report = period.report;
     switch (view) {
@@ -146,6 +182,7 @@ Listing whole_listing(const report::PeriodReport& period, View view) {
         case View::slowest:
             return calls(report, report.slowest, {{"SLOWEST CALL", "PEER", "TOOK"}, 2, "No call has ended."});
         case View::threads: return threads(report);
+        case View::files: return files(period);
     }
     return {};
 }

@@ -10,8 +10,15 @@
 // The table of each view. All that these return points into a period.
 namespace rpcscope::top {
 
+/// A file, export, volume or user.
+struct FileOrGroup {
+    std::string label;
+    const report::ObjectFigures* figures = nullptr;
+    report::StatusCounts statuses;  ///< Not kept for a file.
+};
+
 using Subject = std::variant<const report::ProcedureRow*, const report::PeerRow*, const report::LockRow*,
-                             const report::CallRecord*, const report::BlockedThreadRecord*>;
+                             const report::CallRecord*, const report::BlockedThreadRecord*, FileOrGroup>;
 
 struct Cell {
     std::string text;

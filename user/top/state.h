@@ -10,8 +10,8 @@
 
 namespace rpcscope::top {
 
-enum class View : std::uint8_t { procedures, clients, locks, in_flight, slowest, threads };
-inline constexpr std::size_t view_count = 6;
+enum class View : std::uint8_t { procedures, clients, locks, in_flight, slowest, threads, files };
+inline constexpr std::size_t view_count = 7;
 
 /// What covers the view's table, if anything.
 enum class Page : std::uint8_t { none, details, findings, help };

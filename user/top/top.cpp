@@ -7,6 +7,8 @@
 #include "correlate/correlator.h"
 #include "session/interval_timer.h"
 #include "session/live_session.h"
+#include "session/name_finder.h"
+#include "session/volume_filter.h"
 #include "top/controls.h"
 #include "top/screen.h"
 
@@ -16,15 +18,18 @@ int run_top(const TopOptions& options) {
     top::Screen screen;
     const bool colour = output::Terminal::behind(STDOUT_FILENO).colour;
     const source::Targets targets = source::find_targets({options.pids, options.comms});
-    report::RecentWindow window(options.filters, options.window);
+    report::RecentWindow window(session::with_volumes_of_host(options.filters, targets), options.window);
     correlate::Correlator correlator(window);
     std::shared_ptr<const report::PeriodReport> fresh;
+    session::NameFinder names(options.finds_paths);
     session::IntervalTimer timer(correlator, std::chrono::seconds(1), [&] {
-        fresh = std::make_shared<const report::PeriodReport>(
-            window.report_at(correlator.snapshot(report::most_calls_in_snapshot)));
+        correlate::Snapshot snapshot = correlator.snapshot(report::most_calls_in_snapshot);
+        snapshot.facts.names = names.latest();
+        fresh = std::make_shared<const report::PeriodReport>(window.report_at(snapshot));
     });
-    std::optional<session::LiveSession> session(std::in_place, options, targets, timer,
-                                                [&] { return correlator.latest_stall(); });
+    std::optional<session::LiveSession> session(
+        std::in_place, options, targets, timer, [&] { return correlator.latest_stall(); },
+        names.file_handles());
     top::State state{.targets = session->describe_targets(), .warnings = session->warnings()};
     std::fputs(("Tracing " + state.targets + " until q is pressed\n").c_str(), stderr);
 
@@ -37,6 +42,7 @@ int run_top(const TopOptions& options) {
         // The keys first: they were meant for what is on the screen.
         for (const top::Key key : keys) state = top::after_key(std::move(state), key, canvas);
         if (fresh) {
+            names.follow(fresh->report, session->traced_processes());
             state = top::after_period(std::move(state), std::exchange(fresh, nullptr));
             state.targets = session->describe_targets();
         }

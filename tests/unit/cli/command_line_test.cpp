@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/units.h"
 #include "cli/values.h"
 #include "unit/layers.h"
 
@@ -19,6 +20,8 @@ TEST(Values, DurationsHaveUnits) {
     EXPECT_EQ(parse_duration("1.001ms"), 1001us);
     EXPECT_EQ(parse_duration("1.5s"), 1500ms);
     EXPECT_EQ(parse_duration("2m"), 2min);
+    EXPECT_EQ(duration_text(66min + 54s), "66.9min");
+    EXPECT_EQ(parse_duration("66.9min"), 66min + 54s);
     EXPECT_EQ(parse_duration("1h"), 1h);
     EXPECT_EQ(parse_duration("0"), 0s);
     EXPECT_EQ(parse_trace_length("0.5"), 500ms);
@@ -91,12 +94,42 @@ TEST(CommandLine, FillsTheTraceOptions) {
     EXPECT_EQ(options.command, (Words{"trace", "--help", "--"}));
 }
 
+TEST(CommandLine, PidsComeInListsAndAsPidofPrintsThem) {
+    for (const Words& words :
+         {Words{"top", "-p", "1,2"}, Words{"top", "-p", "1 2\n"}, Words{"top", "-p", "1,", "2"},
+          Words{"top", "-p", "1", "2", "--window", "5s"}}) {
+        EXPECT_THAT(std::get<top::TopOptions>(parse_command_line(words)).pids, testing::ElementsAre(1, 2));
+    }
+}
+
+TEST(CommandLine, ProceduresAreSpeltAsInTheSummary) {
+    const auto options = std::get<ReportOptions>(
+        parse_command_line({"report", "--procedure", " nfs3  READ,rxafs fetchdata64, 400123v1 7",
+                            "--procedure", "(encrypted),17", "--procedure", "nfs_cb1 CB_RECALL", "--status",
+                            "-1", "--status", "vbusy,(unknown)", "file"}));
+    EXPECT_EQ(options.analysis.filters.procedures, (Words{"nfs3 READ", "rxafs fetchdata64", "400123v1 7",
+                                                          "(encrypted)", "17", "nfs_cb1 CB_RECALL"}));
+    EXPECT_EQ(options.analysis.filters.statuses, (Words{"-1", "vbusy", "(unknown)"}));
+    EXPECT_EQ(options.inputs, Words{"file"});
+}
+
 TEST(CommandLine, WrongUsageNamesItsCause) {
     const std::vector<std::pair<Words, std::string>> cases{
         {{}, "subcommand"},
         {{"tarce"}, "tarce"},
         {{"trace", "--bogus"}, "--bogus"},
-        {{"trace", "-p", "1", "2"}, "not expected: 2"},
+        {{"trace", "-p", "1", "ls"}, "'ls' is not a whole number"},
+        {{"trace", "-p", " "}, "is the server running?"},
+        {{"trace", "--procedure", "raed"}, "no protocol's procedure"},
+        {{"trace", "--procedure", "nfs3 OPEN"}, "no procedure of nfs3"},
+        {{"trace", "--procedure", "nfs3"}, "in quotes"},
+        {{"trace", "--procedure", "read write"}, "commas"},
+        {{"trace", "--procedure", ","}, "empty"},
+        {{"trace", "--status", "NFS3ERR_GRACE"}, "no protocol's status"},
+        {{"trace", "--uid", "alice"}, "whole number"},
+        {{"trace", "--export", "65536"}, "0 to 65535"},
+        {{"trace", "--volume", "0"}, "whole number"},
+        {{"trace", "--object", "/export/file"}, "no inode"},
         {{"trace", "--"}, "no command"},
         {{"trace", "-d"}, "--duration"},
         {{"trace", "-d", "0"}, "--duration: '0' is zero"},

@@ -86,7 +86,7 @@ TEST(CallJson, HasItsKeysAndOnlyLongWaits) {
                     R"("local":"192.0.2.1:2049","peer":"192.0.2.7:914","xid":77,"program":"nfs","version":4,)"
                     R"("procedure":"COMPOUND","operation":"WRITE","program_number":100003,)"
                     R"("procedure_number":1,"minor_version":1,"operations":["SEQUENCE","PUTFH","WRITE"],)"
-                    R"("object":"0000beef","outcome":"answered","status":"NFS4_OK",)"
+                    R"("object":"0000beef","file":"0000beef","outcome":"answered","status":"NFS4_OK",)"
                     R"("start":"2026-01-05T09:30:00.123456789Z","arrival_seen":false,"total_ns":2090000,)"
                     R"("phases_ns":{"cpu":90000,"lock":2000000},"request_bytes":100,"reply_bytes":40,)"
                     R"("resends":0,"waits":[{"tid":820,"count":1,"phase":"lock","wait_ns":1990000,)"

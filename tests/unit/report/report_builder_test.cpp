@@ -157,7 +157,7 @@ TEST(Aggregate, PeersAndStatusesBeyondTheLimitFoldIntoOther) {
     EXPECT_EQ(report.peers.size(), PeerTable::capacity + 1);
     EXPECT_EQ(report.peers.back().address, "other");
     EXPECT_EQ(report.peers.back().figures.calls, 5000 - PeerTable::capacity);
-    EXPECT_EQ(report.totals.statuses.at("other"), 5000 - Tally::max_statuses);
+    EXPECT_EQ(report.totals.statuses.at("other"), 5000 - StatusTally::capacity);
     EXPECT_EQ(report.totals.errors, 4999U);
 }
 
@@ -171,7 +171,7 @@ TEST(Aggregate, ALateCostlyObjectOrLockComesFirst) {
     }
     const Report report = report_of(calls);
     EXPECT_EQ(report.objects.front().object, "00001b58");
-    EXPECT_EQ(report.objects.back().figures.calls, 10000 - ObjectTable::max_rows);
+    EXPECT_EQ(report.objects.back().figures.calls, 10000 - SubjectTables::max_rows);
     EXPECT_EQ(report.locks.front().lock.value().address, 7000U);
     EXPECT_FALSE(report.locks.back().lock);
     EXPECT_LE(report.locks.size(), LockTable::capacity + 1);

@@ -78,9 +78,9 @@ TEST(Interval, AnOpenCallIsInFlightAndNotYetCounted) {
 
     EXPECT_EQ(interval_headings() + interval_text(interval_of(period, snapshot)),
               "TIME                     CALLS CALLS/S ERRORS    P50    P99    MAX  OPEN OLDEST RESENDS  LOST "
-              "PHASES                         FINDINGS\n"
+              "PHASES                         FINDINGS                 STATUSES\n"
               "2026-01-05T09:30:02.1Z    2400    1200      0 4.00ms 4.00ms 4.00ms    1+  1.50s       0     5 "
-              "io:75%,cpu:25%                 slow_storage,stuck_call\n");
+              "io:75%,cpu:25%                 slow_storage,stuck_call  -\n");
     EXPECT_THAT(interval_json(interval_of(period, snapshot)),
                 HasSubstr(R"("in_flight":1,"in_flight_left_out":2,"oldest_in_flight_ns":1500000000)"));
 }

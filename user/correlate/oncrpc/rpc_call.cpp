@@ -74,6 +74,8 @@ void describe_request(Call& call, const RpcCallHeader& header, std::uint64_t byt
     call.minor_version = header.minor_version;
     call.operations = header.operations;
     call.object = header.file_handle_hash;
+    call.ganesha_file = header.ganesha_file;
+    call.has_privacy = header.protection == BodyProtection::privacy;
     call.slot_use = header.slot_use;
     call.request_bytes = bytes;
 }

@@ -53,6 +53,14 @@ void add_members(JsonWriter& json, const report::LockChange& change) {
     add_times(json, change);
 }
 
+void add_members(JsonWriter& json, const report::StatusChange& change) {
+    json.add("status", change.status);
+    json.add("calls_before", change.calls_before);
+    json.add("calls_after", change.calls_after);
+    json.add("share_before", change.share_before);
+    json.add("share_after", change.share_after);
+}
+
 std::string comparison_json(const report::Comparison& comparison) {
     return json_document([&](JsonWriter& json) {
         json.add("schema", "rpcscope.diff/1");
@@ -61,6 +69,8 @@ std::string comparison_json(const report::Comparison& comparison) {
         json.add("procedures", comparison.procedures);
         json.add("phases", comparison.phases);
         json.add("locks", comparison.locks);
+        json.add("statuses", comparison.statuses);
+        json.add("warnings", comparison.warnings);
     });
 }
 

@@ -26,6 +26,7 @@ std::string interval_json(const report::Interval& interval) {
         json.add("unanswered", counted.unanswered);
         json.add("open", counted.open);
         json.add("errors", counted.errors);
+        add_statuses(json, counted.statuses);
         json.add("resends", counted.resends);
         json.add("latency_ns", only_if(counted.latency.count() != 0, counted.latency));
         json.add("phases_ns", counted.phases);

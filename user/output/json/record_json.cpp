@@ -42,10 +42,27 @@ void add_request(JsonWriter& json, const report::CallRecord& call) {
     json.add("procedure_number", call.procedure_number);
     json.add_if("minor_version", call.minor_version);
     if (call.name.operation) json.add("operations", call.operations);
+    if (call.operations_left_out != 0) json.add("operations_left_out", call.operations_left_out);
     json.add_if("object", call.object);
+    if (call.file) add_members(json, *call.file);
 }
 
 }  // namespace
+
+void add_members(JsonWriter& json, const report::FileId& file) {
+    json.add("file", to_string(file));
+    json.add_if("export", file.export_id());
+    json.add_if("inode", file.inode());
+    if (file.kind != report::FileId::Kind::afs) return;
+    json.add("volume", file.fid.volume);
+    json.add("vnode", file.fid.vnode);
+}
+
+void add_statuses(JsonWriter& json, const report::StatusCounts& statuses) {
+    json.add("statuses", [&] {
+        for (const auto& [status, calls] : statuses) json.add(status, calls);
+    });
+}
 
 void add_members(JsonWriter& json, const report::LockRecord& lock) {
     json.add("name", lock.name);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "output/json/json_writer.h"
-#include "report/histogram.h"
+#include "report/figures.h"
 #include "report/records.h"
 
 // The objects that several JSON outputs share.
@@ -16,5 +16,8 @@ void add_members(JsonWriter& json, const correlate::PhaseTimes& phases);
 void add_members(JsonWriter& json, const correlate::RoundTrips& trips);
 /// Its percentiles.
 void add_members(JsonWriter& json, const report::Histogram& latency);
+void add_members(JsonWriter& json, const report::FileId& file);
+
+void add_statuses(JsonWriter& json, const report::StatusCounts& statuses);
 
 }  // namespace rpcscope::output

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "output/json/record_json.h"
+#include "output/json/subjects_json.h"
 
 namespace rpcscope::output {
 namespace {
@@ -14,12 +15,15 @@ void add_flow(JsonWriter& json, std::uint32_t pid, const Flow& flow) {
 }
 
 void add_filters(JsonWriter& json, const report::Report& report) {
-    std::vector<std::string> peers;
-    peers.reserve(report.filters.peers.size());
-    for (const report::Network& peer : report.filters.peers) peers.push_back(to_string(peer));
-    json.add("peers", peers);
-    json.add("procedures", report.filters.procedures);
-    json.add("slower_than_ns", report.filters.slower_than);
+    const report::Filters& filters = report.filters;
+    json.add("peers", filters.values_of(report::Filter::peer));
+    json.add("procedures", filters.procedures);
+    json.add("statuses", filters.statuses);
+    json.add("uids", filters.uids);
+    json.add("exports", filters.exports);
+    json.add("volumes", filters.volumes);
+    json.add("objects", filters.objects);
+    json.add("slower_than_ns", filters.slower_than);
     json.add("excluded_calls", report.excluded_calls);
 }
 
@@ -66,9 +70,7 @@ void add_members(JsonWriter& json, const report::Figures& figures) {
     json.add("total_ns", figures.time());
     json.add("latency_ns", figures.latency);
     json.add("phases_ns", figures.phases);
-    json.add("statuses", [&] {
-        for (const auto& [status, calls] : figures.statuses) json.add(status, calls);
-    });
+    add_statuses(json, figures.statuses);
 }
 
 void add_members(JsonWriter& json, const report::ProcedureRow& row) {
@@ -104,15 +106,14 @@ void add_members(JsonWriter& json, const report::PeerRow& row) {
     add_members(json, row.transport);
 }
 
-void add_members(JsonWriter& json, const report::ObjectRow& row) {
-    json.add("object", row.object);
-    json.add("calls", row.figures.calls);
-    json.add("errors", row.figures.errors);
-    json.add("request_bytes", row.figures.request_bytes);
-    json.add("reply_bytes", row.figures.reply_bytes);
-    json.add("total_ns", row.figures.cost());
-    json.add("max_ns", row.figures.max);
-    json.add("phases_ns", row.figures.phases);
+void add_members(JsonWriter& json, const report::PlaceRow& row) {
+    json.add("phase", row.phase);
+    json.add_if("system_call", row.system_call);
+    json.add_if("mount_point", row.mount_point);
+    json.add_if("socket_peer", row.socket_peer);
+    json.add("stack", row.stack);
+    json.add("waits", row.waits);
+    json.add("wait_ns", row.time);
 }
 
 void add_members(JsonWriter& json, const report::LockSite& site) {
@@ -154,6 +155,7 @@ void add_members(JsonWriter& json, const report::ConcurrencyRow& row) {
     json.add("max_in_flight", row.max_in_flight);
     json.add("calls", row.calls);
     json.add("calls_per_second", row.calls_per_second());
+    json.add("time_at_level_ns", row.time_at_level);
     json.add("latency_ns", row.latency);
     json.add("phases_ns", row.phases);
 }
@@ -240,6 +242,7 @@ std::string report_json(const report::Report& report) {
         json.add("source", report.source);
         json.add("duration_ns", report.duration);
         json.add("filters", [&] { add_filters(json, report); });
+        json.add("warnings", report.warnings);
         json.add("findings", report.findings);
         json.add("totals", [&] {
             json.add("role", report.role);
@@ -248,7 +251,8 @@ std::string report_json(const report::Report& report) {
         });
         json.add("procedures", report.procedures);
         json.add("peers", report.peers);
-        json.add("objects", report.objects);
+        add_subjects(json, report);
+        json.add("places", report.places);
         json.add("sessions", report.sessions);
         json.add("locks", report.locks);
         json.add("resends", report.resends);

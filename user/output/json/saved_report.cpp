@@ -88,14 +88,19 @@ void read_lock(const Json& row, report::RunFigures& run) {
 }
 
 std::set<std::string> read_filters(const Json& saved) {
-    report::Filters filters{.procedures = saved.value("procedures", Json::array())};
-    for (const Json& peer : saved.value("peers", Json::array())) {
+    const auto list = [&](const char* key) { return saved.value(key, Json::array()); };
+    report::Filters filters{.procedures = list("procedures"),
+                            .statuses = list("statuses"),
+                            .uids = list("uids"),
+                            .exports = list("exports"),
+                            .volumes = list("volumes"),
+                            .objects = list("objects")};
+    for (const Json& peer : list("peers")) {
         const std::optional<report::Network> network = report::Network::parse(peer);
         if (!network) refuse("peers", peer, "an address or a network");
         filters.peers.push_back(*network);
     }
-    const std::vector<std::string> options = options_of(filters);
-    return {options.begin(), options.end()};
+    return selecting_options(std::move(filters));
 }
 
 report::RunFigures read_report(const Json& report, const std::string& name) {
@@ -103,7 +108,10 @@ report::RunFigures read_report(const Json& report, const std::string& name) {
                            .role = role_of(report.at("totals")),
                            .duration = time_at(report, "duration_ns"),
                            .filters = read_filters(report.value("filters", Json::object())),
-                           .totals = read_calls(report.at("totals"))};
+                           .totals = read_calls(report.at("totals")),
+                           .warnings = report.value("warnings", Json::array())};
+    const Json statuses = report.at("totals").value("statuses", Json::object());
+    for (const auto& status : statuses.items()) run.statuses[status.key()] = count_at(statuses, status.key());
     std::uint64_t all_calls = 0;
     Duration all_time{};
     for (const Json& row : report.at("procedures")) {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/units.h"
 #include "output/comparison_formats.h"
 #include "output/text/summary_sections.h"
@@ -21,22 +23,18 @@ void add_run(TextPage& page, std::string_view label, const report::RunFigures& r
     page.list(fmt::format("{:<9}", label), items);
 }
 
-void add_warnings(TextPage& page, const report::Comparison& comparison) {
-    for (const report::RunFigures* run : {&comparison.before, &comparison.after}) {
-        if (run->lost_calls) page.warning(fmt::format("Calls may be missing from {}.", run->name));
-        if (run->skipped_windows)
-            page.warning(fmt::format("{} was traced in windows, so its calls are a sample.", run->name));
-        if (run->totals.count == 0) page.warning(fmt::format("There are no calls in {}.", run->name));
-        if (!run->filters.empty() && comparison.before.filters != comparison.after.filters) {
-            page.warning(fmt::format("The runs cover different calls: {} was made with {}.", run->name,
-                                     fmt::join(run->filters, " ")));
-        }
+void add_statuses(TextPage& page, const std::vector<report::StatusChange>& changes) {
+    const auto percent = [](double share) { return fmt::format("{:.2f}%", 100 * share); };
+    TextTable table{{"ERROR", "CALLS", "SHARE BEFORE", "AFTER", "CHANGE"}};
+    for (const report::StatusChange& change : first(changes, most_others)) {
+        table.rows.push_back(
+            {{change.status,
+              fmt::format("{} > {}", count_text(change.calls_before), count_text(change.calls_after)),
+              percent(change.share_before), percent(change.share_after),
+              fmt::format("{:+.2f}%", 100 * change.change())}});
     }
-    if (comparison.before.role != comparison.after.role) {
-        page.warning(
-            fmt::format("One run has {} calls and the other {} calls, so their phases differ by nature.",
-                        comparison.before.role, comparison.after.role));
-    }
+    page.table(table);
+    summary::add_remainder(page, table.rows.size(), changes.size());
 }
 
 std::string mean_text(const report::RunFigures::Calls& calls) {
@@ -78,7 +76,12 @@ std::string comparison_text(const report::Comparison& comparison, const Terminal
     TextPage page(terminal);
     add_run(page, "Before", comparison.before);
     add_run(page, "After", comparison.after);
-    add_warnings(page, comparison);
+    for (const std::string& warning : comparison.warnings) page.warning(warning);
+    // A call that fails is usually quick, so by its time alone a storm of errors would pass for a gain.
+    constexpr double notable_change = 0.01;
+    const bool errors_lead =
+        !comparison.statuses.empty() && std::abs(comparison.statuses.front().change()) >= notable_change;
+    if (errors_lead) add_statuses(page, comparison.statuses);
     add_procedures(page, comparison.procedures);
     add_times(page, "PHASE", comparison.phases,
               [](const report::PhaseChange& change) { return std::string(name_of(change.phase)); });
@@ -86,6 +89,7 @@ std::string comparison_text(const report::Comparison& comparison, const Terminal
         const auto& [name, kind] = change.lock;
         return kind.empty() ? name : kind + " " + name;
     });
+    if (!errors_lead) add_statuses(page, comparison.statuses);
     page.gap();
     page.paragraph("IMPACT is what a change adds to the mean latency of all calls.");
     return page.text();

@@ -41,7 +41,7 @@ std::vector<std::string> misses(const report::Report& report, bool loses_calls) 
     return items;
 }
 
-std::string volume_text(const report::Report& report) {
+std::string calls_text(const report::Report& report) {
     constexpr auto verbs = std::to_array<std::string_view>({"served", "made", "seen"});
     std::string text = fmt::format("{} {}", count_text(report.totals.calls),
                                    verbs.at(static_cast<std::size_t>(report.role)));
@@ -59,11 +59,12 @@ void add_totals(TextPage& page, const report::Report& report) {
         page.paragraph(no_calls_text(report));
         return;
     }
-    std::vector<std::string> calls{volume_text(report), counted(totals.errors, "error")};
+    std::vector<std::string> calls{calls_text(report), counted(totals.errors, "error")};
     add_count(calls, totals.aborted, "aborted", "aborted");
     add_count(calls, totals.unanswered, "unanswered", "unanswered");
     add_count(calls, totals.open, "still open", "still open");
     page.list(label("Calls"), calls);
+    add_errors(page, totals.statuses);
     if (totals.latency.count() != 0) add_latency(page, totals.latency);
     page.breakdown(label("Time"), totals.phases, legend_of(report));
 }
@@ -108,7 +109,7 @@ void add_count(std::vector<std::string>& items, std::uint64_t count, std::string
 
 void add_filters(TextPage& page, const report::Report& report) {
     std::vector<std::string> items = options_of(report.filters);
-    if (report.filters.slower_than) items.back() += " (not applied below)";
+    if (report.filters.slower_than) items.back() += " (only for the slowest calls)";
     add_count(items, report.excluded_calls, "call left out", "calls left out");
     if (!items.empty()) page.list(label("Filters"), items);
 }
@@ -171,6 +172,10 @@ std::vector<correlate::Phase> legend_of(const report::Report& report) {
     return legend;
 }
 
+void add_errors(TextPage& page, const report::StatusCounts& statuses) {
+    if (const auto items = error_items(statuses); !items.empty()) page.list(label("Errors"), items);
+}
+
 void add_latency(TextPage& page, const report::Histogram& latency) {
     page.list(label("Latency"), {"p50 " + latency_text(latency, 500), "p90 " + latency_text(latency, 900),
                                  "p99 " + latency_text(latency, 990), "p99.9 " + latency_text(latency, 999),
@@ -228,11 +233,14 @@ std::string text_summary(const report::Report& report, const Terminal& terminal)
     add_source(page, report);
     add_filters(page, report);
     add_loss_warning(page, report);
+    for (const std::string& warning : report.warnings) page.warning(warning);
     add_findings(page, report);
     add_totals(page, report);
     add_procedures(page, report);
     add_peers(page, report);
-    add_objects(page, report);
+    add_subjects(page, report);
+    add_slowest(page, report);
+    add_places(page, report);
     add_concurrency(page, report);
     add_profile(page, report);
     add_locks(page, report);

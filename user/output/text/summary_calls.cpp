@@ -1,15 +1,20 @@
-// The summary's tables of calls: by procedure, by peer and by object.
+// The summary's tables of calls: by procedure, by peer and by what they were about, and the slowest.
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "output/captions.h"
 #include "output/text/summary_sections.h"
+#include "protocol/names.h"
+#include "report/diagnose/phrases.h"
 
 namespace rpcscope::output::summary {
 namespace {
 
 constexpr std::size_t max_procedures = 12;
 constexpr std::size_t max_peers = 5;
-constexpr std::size_t max_objects = 5;
+constexpr std::size_t max_subjects = 5;
+constexpr std::size_t max_slowest = 3;
 
 void add_procedures_of(TextPage& page, const report::Report& report, correlate::Role role,
                        const std::string& heading) {
@@ -26,17 +31,53 @@ void add_procedures_of(TextPage& page, const report::Report& report, correlate::
         table.rows.push_back({{label_of(row->name), count_text(figures.calls), count_text(figures.errors),
                                latency_text(figures.latency, 500), latency_text(figures.latency, 990),
                                latency_text(figures.latency, 1000), share_text(figures.time(), time)},
-                              figures.phases});
+                              figures.phases,
+                              error_notes(figures.statuses)});
     }
     page.table(table);
     add_remainder(page, table.rows.size(), rows.size());
 }
 
-std::string object_heading(const report::Report& report) {
-    // Only Rx programs have no version.
-    const auto uses_rx = [](const report::ProcedureRow& row) { return row.name.version == 0; };
-    if (std::ranges::none_of(report.procedures, uses_rx)) return "FILE (HANDLE HASH)";
-    return std::ranges::all_of(report.procedures, uses_rx) ? "VOLUME" : "FILE OR VOLUME";
+TextTable subject_table(const std::string& heading) {
+    return {{heading, "CALLS", "ERRORS", "BYTES", "MAX", "TIME"}};
+}
+
+TextTable::Row subject_row(const report::Report& report, std::string name,
+                           const report::ObjectFigures& figures) {
+    return {{std::move(name), count_text(figures.calls), count_text(figures.errors),
+             bytes_text(figures.request_bytes + figures.reply_bytes), duration_text(figures.max),
+             share_text(figures.cost(), report.totals.time())},
+            figures.phases};
+}
+
+template <typename LabelOf>
+void add_groups(TextPage& page, const report::Report& report, const std::string& heading,
+                const std::vector<report::GroupRow>& rows, LabelOf label_of) {
+    TextTable table = subject_table(heading);
+    for (const report::GroupRow& row : first(rows, max_subjects)) {
+        table.rows.push_back(subject_row(report, label_of(row), row.figures));
+        table.rows.back().notes = error_notes(row.statuses);
+    }
+    page.table(table);
+    add_remainder(page, table.rows.size(), rows.size());
+}
+
+std::vector<std::string> notes_on_slow(const report::CallRecord& call, const report::Report& report) {
+    std::vector<std::string> about;
+    if (call.xid) about.push_back(fmt::format("xid {:#010x}", *call.xid));
+    if (call.status && protocol::names_error(*call.status)) about.push_back(*call.status);
+    if (!call.status) about.emplace_back(name_of(call.outcome));
+    if (call.uid) about.push_back(fmt::format("uid {}", *call.uid));
+    if (std::string subject = call_subject(call, report); !subject.empty())
+        about.push_back(std::move(subject));
+    std::vector<std::string> notes;
+    if (!about.empty()) notes.push_back(absl::StrJoin(about, ", "));
+    // A short wait beside a long silence explains nothing.
+    if (!call.waits.empty() && 4 * call.waits.front().duration >= call.phases.total()) {
+        const report::WaitRecord& wait = call.waits.front();
+        notes.push_back(fmt::format("Waited {}: {}", duration_text(wait.duration), state_text(wait)));
+    }
+    return notes;
 }
 
 }  // namespace
@@ -61,11 +102,21 @@ std::vector<std::string> resend_notes(const report::PeerRow& row) {
     return {note};
 }
 
+std::vector<std::string> error_notes(const report::StatusCounts& statuses) {
+    const std::vector<std::string> items = error_items(statuses);
+    if (items.empty()) return {};
+    return {"Errors: " + absl::StrJoin(items, ", ")};
+}
+
+std::vector<std::string> notes_on(const report::PeerRow& row) {
+    std::vector<std::string> notes = error_notes(row.figures.statuses);
+    std::ranges::move(resend_notes(row), std::back_inserter(notes));
+    return notes;
+}
+
 std::string label_of(const report::ProcedureName& name) {
     if (name.program == report::other_name) return report::other_name;
-    if (name.version == 0) return fmt::format("{} {}", name.program, name.action());
-    const bool ends_in_digit = name.program.find_last_of("0123456789") + 1 == name.program.size();
-    return fmt::format("{}{}{} {}", name.program, ends_in_digit ? "v" : "", name.version, name.action());
+    return program_label(name) + ' ' + name.action();
 }
 
 void add_remainder(TextPage& page, std::size_t shown, std::size_t all) {
@@ -88,20 +139,33 @@ void add_peers(TextPage& page, const report::Report& report) {
                                latency_text(figures.latency, 500), latency_text(figures.latency, 990),
                                share_text(figures.time(), report.totals.time())},
                               figures.phases,
-                              resend_notes(row)});
+                              notes_on(row)});
     }
     page.table(table);
     add_remainder(page, table.rows.size(), report.peers.size());
 }
 
-void add_objects(TextPage& page, const report::Report& report) {
-    TextTable table{{object_heading(report), "CALLS", "BYTES", "MAX", "TIME"}};
-    for (const report::ObjectRow& row : first(report.objects, max_objects)) {
-        const report::ObjectFigures& figures = row.figures;
-        table.rows.push_back(
-            {{row.object, count_text(figures.calls), bytes_text(figures.request_bytes + figures.reply_bytes),
-              duration_text(figures.max), share_text(figures.cost(), report.totals.time())},
-             figures.phases});
+void add_subjects(TextPage& page, const report::Report& report) {
+    // A table of one export or user would repeat the totals, and the files name the export.
+    if (report.exports.size() > 1) add_groups(page, report, "EXPORT", report.exports, export_label);
+    add_groups(page, report, "VOLUME", report.volumes,
+               [&](const report::GroupRow& row) { return volume_label(row, report); });
+    TextTable files = subject_table("FILE");
+    for (const report::FileRow& row : first(report.files, max_subjects)) {
+        files.rows.push_back(subject_row(report, file_label(row, report), row.figures));
+    }
+    page.table(files);
+    if (report.users.size() > 1) add_groups(page, report, "USER", report.users, user_label);
+}
+
+void add_slowest(TextPage& page, const report::Report& report) {
+    TextTable table{{"SLOWEST CALL", peer_heading(report.role), "BEGAN (UTC)", "TOOK"}};
+    for (const report::CallRecord& call : report.slowest) {
+        if (call.role != report.role || table.rows.size() == max_slowest) continue;
+        table.rows.push_back({{label_of(call.name), report::findings::address_of(call.peer),
+                               timestamp_text(call.start).substr(11, 12), duration_text(call.phases.total())},
+                              call.phases,
+                              notes_on_slow(call, report)});
     }
     page.table(table);
 }

@@ -68,11 +68,14 @@ void add_concurrency(TextPage& page, const report::Report& report) {
         if (row.latency.count() >= min_calls_per_level) levels.push_back(&row);
     }
     if (levels.size() < 2) return;
-    TextTable table{{"IN FLIGHT", "CALLS", "CALLS/S", "P50", "P99"}};
+    TextTable table{{"IN FLIGHT", "CALLS", "OF TRACE", "DONE/S THEN", "P50", "P99"}};
     for (const report::ConcurrencyRow* row : levels) {
+        // A level that was only passed through has a rate that the server never kept up.
+        const bool is_steady = row->time_at_level * 10 >= report.duration;
         table.rows.push_back(
-            {{level_text(*row), count_text(row->calls), rate_text(row->calls_per_second()),
-              duration_text(row->latency.quantile(500)), duration_text(row->latency.quantile(990))},
+            {{level_text(*row), count_text(row->calls), share_text(row->time_at_level, report.duration),
+              is_steady ? rate_text(row->calls_per_second()) : "-", duration_text(row->latency.quantile(500)),
+              duration_text(row->latency.quantile(990))},
              row->phases});
     }
     page.table(table);

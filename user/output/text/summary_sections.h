@@ -20,11 +20,14 @@ void add_caveats(TextPage& page, const report::Report& report);
 
 void add_procedures(TextPage& page, const report::Report& report);
 void add_peers(TextPage& page, const report::Report& report);
-void add_objects(TextPage& page, const report::Report& report);
+/// The exports, volumes, files and users.
+void add_subjects(TextPage& page, const report::Report& report);
+void add_slowest(TextPage& page, const report::Report& report);
 
 void add_concurrency(TextPage& page, const report::Report& report);
 void add_profile(TextPage& page, const report::Report& report);
 
+void add_places(TextPage& page, const report::Report& report);
 void add_locks(TextPage& page, const report::Report& report);
 void add_open_calls(TextPage& page, const report::Report& report);
 void add_blocked_threads(TextPage& page, const report::Report& report);
@@ -46,6 +49,10 @@ std::string holder_note(const std::optional<report::CallLink>& call, const repor
                         const report::StackNames& stack);
 std::vector<std::string> notes_on(const report::LockRow& row);
 std::vector<std::string> blocked_thread_notes(const report::BlockedThreadRecord& blocked);
+/// "Errors: 340 NFS4ERR_GRACE", if there are any.
+std::vector<std::string> error_notes(const report::StatusCounts& statuses);
+/// Its errors and its resends.
+std::vector<std::string> notes_on(const report::PeerRow& row);
 std::vector<std::string> resend_notes(const report::PeerRow& row);
 std::string peer_heading(correlate::Role role);
 std::string no_calls_text(const report::Report& report);
@@ -54,6 +61,7 @@ std::string no_calls_text(const report::Report& report);
 std::string label(std::string_view word);
 /// "-" if no call has ended.
 std::string latency_text(const report::Histogram& latency, unsigned per_mille);
+void add_errors(TextPage& page, const report::StatusCounts& statuses);
 void add_latency(TextPage& page, const report::Histogram& latency);
 /// Every phase that some bar may show, largest first.
 std::vector<correlate::Phase> legend_of(const report::Report& report);

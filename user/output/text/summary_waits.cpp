@@ -1,4 +1,4 @@
-// The summary's account of waiting: contended locks, and what was still stuck at the end.
+// The summary's account of waiting: where calls slept, contended locks, and what was still stuck at the end.
 #include <fmt/core.h>
 
 #include "base/units.h"
@@ -145,6 +145,24 @@ std::string label_of(const report::BlockedThreadRecord& blocked) {
 
 std::string blocked_time_text(const report::BlockedThreadRecord& blocked) {
     return (blocked.began_before_trace ? ">" : "") + duration_text(blocked.wait.duration);
+}
+
+void add_places(TextPage& page, const report::Report& report) {
+    constexpr std::size_t max_places = 4;
+    const Duration least =
+        std::max<Duration>(min_call_wait, report.totals.time() / 100 * min_call_wait_percent);
+    TextTable table{{"IO AND OTHER WAITS", "WAITS", "WAITED", "TIME"}};
+    for (const report::PlaceRow& row : first(report.places, max_places)) {
+        if (row.time < least) break;
+        std::string place(name_of(row.phase));
+        if (row.system_call) place += " in " + *row.system_call;
+        if (row.mount_point) place += " on " + *row.mount_point;
+        if (row.socket_peer) place += " with " + *row.socket_peer;
+        table.rows.push_back({{place, count_text(row.waits), duration_text(row.time),
+                               share_text(row.time, report.totals.time())}});
+        if (!row.stack.empty()) table.rows.back().notes.push_back("In " + frames_text(row.stack));
+    }
+    page.table(table);
 }
 
 void add_locks(TextPage& page, const report::Report& report) {

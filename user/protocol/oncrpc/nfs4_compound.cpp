@@ -78,9 +78,10 @@ class CompoundSummary {
         --unseen_;
     }
 
+    [[nodiscard]] XdrReader::Bytes main_handle() const { return main_handle_; }
+
     void store(RpcCallHeader& call) const {
         call.procedure.operation = main_operation_;
-        call.file_handle_hash = hash_file_handle(main_handle_);
         // The low bit keeps a real fingerprint from being 0, which means none.
         if (has_slot_) call.slot_fingerprint = fingerprint_.value() | 1U;
         call.slot_use = slot_use_;
@@ -112,7 +113,7 @@ void append(OperationList& list, std::uint16_t operation) {
 
 }  // namespace
 
-void decode_compound_call(XdrReader arguments, RpcCallHeader& call) {
+XdrReader::Bytes decode_compound_call(XdrReader arguments, RpcCallHeader& call) {
     const Form form = call.procedure.form;
     call.procedure.operation = Procedure::truncated_operation;
 
@@ -121,7 +122,7 @@ void decode_compound_call(XdrReader arguments, RpcCallHeader& call) {
     if (arguments.ok()) call.minor_version = minor_version;
     if (form == Form::nfs_callback) arguments.u32();  // callback_ident
     const std::uint32_t count = arguments.u32();
-    if (!arguments.ok()) return;
+    if (!arguments.ok()) return {};
 
     CompoundSummary summary(form, count);
     for (std::uint32_t index = 0; index < count; ++index) {
@@ -132,7 +133,10 @@ void decode_compound_call(XdrReader arguments, RpcCallHeader& call) {
         if (!summary.settled()) summary.add(operation, info.rank, arguments);
         info.skip_arguments(arguments);
     }
-    if (summary.settled()) summary.store(call);
+    call.operations.left_out = static_cast<std::uint8_t>(std::min(count - call.operations.count, 255U));
+    if (!summary.settled()) return {};
+    summary.store(call);
+    return summary.main_handle();
 }
 
 bool failed_at_sequence(XdrReader results, Form form) {

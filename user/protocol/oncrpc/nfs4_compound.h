@@ -7,7 +7,8 @@ namespace rpcscope::protocol::nfs4 {
 
 /// Reads the arguments of a COMPOUND or CB_COMPOUND, as `call.procedure.form` says, into the rest of `call`.
 /// The file handle and the slot fingerprint are set only when the main operation is known.
-void decode_compound_call(XdrReader arguments, RpcCallHeader& call);
+/// Returns the file handle that the main operation works on, if there is one.
+XdrReader::Bytes decode_compound_call(XdrReader arguments, RpcCallHeader& call);
 
 /// Whether a COMPOUND that failed did so at its SEQUENCE, or before any operation ran. `results` starts after
 /// the COMPOUND's status.

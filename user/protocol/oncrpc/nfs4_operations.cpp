@@ -165,9 +165,12 @@ constexpr OperationInfo unknown_operation;
 
 }  // namespace
 
+Operations operations(Procedure::Form form) {
+    return form == Procedure::Form::nfs_callback ? Operations(back_channel) : Operations(fore_channel);
+}
+
 const OperationInfo& find_operation(Procedure::Form form, std::uint32_t number) {
-    const auto table =
-        form == Procedure::Form::nfs_callback ? Operations(back_channel) : Operations(fore_channel);
+    const Operations table = operations(form);
     const std::uint32_t index = number - op::first;
     const OperationInfo& candidate = index < table.size() ? table[index] : table.back();
     return candidate.number == number ? candidate : unknown_operation;

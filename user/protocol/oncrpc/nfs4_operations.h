@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "events/procedure.h"
@@ -45,5 +46,6 @@ struct OperationInfo {
 
 /// The back channel numbers its operations separately, so `form` picks the table.
 const OperationInfo& find_operation(Procedure::Form form, std::uint32_t number);
+std::span<const OperationInfo> operations(Procedure::Form form);
 
 }  // namespace rpcscope::protocol::nfs4

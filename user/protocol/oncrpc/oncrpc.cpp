@@ -1,6 +1,7 @@
 #include "protocol/oncrpc/oncrpc.h"
 
 #include "protocol/oncrpc/fnv_hash.h"
+#include "protocol/oncrpc/ganesha_handle.h"
 #include "protocol/oncrpc/nfs4_compound.h"
 #include "protocol/oncrpc/programs.h"
 #include "protocol/xdr_reader.h"
@@ -78,17 +79,16 @@ XdrReader unwrap_body(XdrReader reader, BodyProtection protection) {
     return reader;
 }
 
-void read_arguments(XdrReader reader, RpcCallHeader& call) {
+/// Returns the file handle, if there is one.
+XdrReader::Bytes read_arguments(XdrReader reader, RpcCallHeader& call) {
     const ProcedureInfo* info = find_procedure(call.procedure).procedure;
-    if (info == nullptr || call.protection == BodyProtection::gss_control) return;
+    if (info == nullptr || call.protection == BodyProtection::gss_control) return {};
     XdrReader arguments = unwrap_body(reader, call.protection);
-    if (info->file_handle != nullptr) call.file_handle_hash = hash_file_handle(info->file_handle(arguments));
-    if (info->result != Result::compound) return;
-    if (call.protection == BodyProtection::privacy) {
-        call.procedure.operation = Procedure::encrypted_operation;
-    } else {
-        nfs4::decode_compound_call(arguments, call);
-    }
+    if (info->file_handle != nullptr) return info->file_handle(arguments);
+    if (info->result != Result::compound) return {};
+    if (call.protection != BodyProtection::privacy) return nfs4::decode_compound_call(arguments, call);
+    call.procedure.operation = Procedure::encrypted_operation;
+    return {};
 }
 
 Status read_status(XdrReader& reader, Table table) {
@@ -131,7 +131,8 @@ std::optional<Preamble> decode_preamble(std::span<const std::uint8_t> head) {
     return read_preamble(reader);
 }
 
-std::optional<RpcCallHeader> decode_call(std::span<const std::uint8_t> head, bool on_back_channel) {
+std::optional<RpcCallHeader> decode_call(std::span<const std::uint8_t> head, bool on_back_channel,
+                                         std::span<const std::uint8_t>* file_handle) {
     XdrReader reader(head);
     const std::optional<Preamble> preamble = read_preamble(reader);
     if (!preamble || preamble->type != MessageType::call || reader.u32() != rpc_version) return std::nullopt;
@@ -146,7 +147,10 @@ std::optional<RpcCallHeader> decode_call(std::span<const std::uint8_t> head, boo
 
     read_credential(reader, call);
     skip_verifier(reader);
-    read_arguments(reader, call);
+    const XdrReader::Bytes handle = read_arguments(reader, call);
+    call.file_handle_hash = hash_file_handle(handle);
+    call.ganesha_file = ganesha::read_file(handle);
+    if (file_handle != nullptr) *file_handle = handle;
     return call;
 }
 

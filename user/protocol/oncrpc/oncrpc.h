@@ -20,8 +20,10 @@ struct Preamble {
 std::optional<Preamble> decode_preamble(std::span<const std::uint8_t> head);
 
 /// Empty if this is no call, or if it stops before the procedure number. `on_back_channel` says that the call
-/// runs from server to client on a connection that carries NFSv4.
-std::optional<RpcCallHeader> decode_call(std::span<const std::uint8_t> head, bool on_back_channel);
+/// runs from server to client on a connection that carries NFSv4. The handle itself opens the file, so it is
+/// no part of the result: `file_handle` is pointed at it.
+std::optional<RpcCallHeader> decode_call(std::span<const std::uint8_t> head, bool on_back_channel,
+                                         std::span<const std::uint8_t>* file_handle = nullptr);
 
 /// A reply does not say what it answers, and its results cannot be read without knowing.
 struct ReplyContext {

@@ -239,4 +239,18 @@ KnownProcedure find_procedure(const Procedure& procedure) {
     return info.name.empty() ? KnownProcedure{} : KnownProcedure{program, &info};
 }
 
+std::vector<Procedure> known_procedures() {
+    std::vector<Procedure> all;
+    const auto add = [&](const ProgramInfo& program, Procedure::Form form) {
+        for (std::uint32_t number = 0; number < program.procedures.size(); ++number) {
+            if (program.procedures[number].name.empty()) continue;
+            all.push_back(
+                {.form = form, .program = program.number, .version = program.version, .number = number});
+        }
+    };
+    for (const ProgramInfo& program : programs) add(program, Procedure::Form::plain);
+    add(callback_program, Procedure::Form::nfs_callback);
+    return all;
+}
+
 }  // namespace rpcscope::protocol::oncrpc

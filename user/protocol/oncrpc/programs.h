@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "events/procedure.h"
 #include "protocol/xdr_reader.h"
@@ -51,5 +52,8 @@ struct KnownProcedure {
 };
 
 KnownProcedure find_procedure(const Procedure& procedure);
+
+/// Every one that has a name. A COMPOUND is listed once, without an operation.
+std::vector<Procedure> known_procedures();
 
 }  // namespace rpcscope::protocol::oncrpc

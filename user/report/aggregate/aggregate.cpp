@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "report/diagnose/findings.h"
+#include "report/warnings.h"
 
 namespace rpcscope::report {
 namespace {
@@ -88,7 +89,9 @@ bool is_hung(const correlate::BlockedThread& thread, bool has_unread_input, bool
 void Aggregate::on_call(const correlate::Call& call) {
     const bool is_copy = call.outcome == correlate::Outcome::replayed;
     if (!filter_.matches(call)) {
-        if (!is_copy) ++excluded_calls_;
+        if (is_copy) return;
+        ++excluded_calls_;
+        filter_.count_exclusion(call, exclusions_);
         return;
     }
     choose_role(call.id.role);
@@ -101,7 +104,8 @@ void Aggregate::on_call(const correlate::Call& call) {
 
 void Aggregate::add_whole_call(const correlate::Call& call) {
     if (call.id.role == role_) {
-        objects_.add(call);
+        subjects_.add(call);
+        places_.add(call);
         concurrency_.add(call);
         sessions_.add(call);
         conditions_.add(call);
@@ -121,7 +125,8 @@ void Aggregate::choose_role(correlate::Role seen) {
     if (role_ == seen || (role_ && seen != correlate::Role::server)) return;
     if (std::exchange(role_, seen)) delays_ = DelayTable();
     peers_.forget_calls();
-    objects_ = ObjectTable();
+    subjects_ = SubjectTables();
+    places_ = PlaceTable();
     sessions_ = SessionTable();
     concurrency_ = ConcurrencyTable();
 }
@@ -164,6 +169,7 @@ void Aggregate::count_transport(const Flow& flow, const TransportCounts& counts)
 void Aggregate::merge(const Aggregate& other) {
     if (other.role_) choose_role(*other.role_);
     excluded_calls_ += other.excluded_calls_;
+    exclusions_ += other.exclusions_;
     resends_ += other.resends_;
     procedures_.merge(other.procedures_);
     peers_.merge(other.peers_, other.role_ == role_);
@@ -173,7 +179,8 @@ void Aggregate::merge(const Aggregate& other) {
     in_flight_.merge(other.in_flight_);
     conditions_.merge(other.conditions_);
     if (other.role_ && other.role_ != role_) return;
-    objects_.merge(other.objects_);
+    subjects_.merge(other.subjects_);
+    places_.merge(other.places_);
     concurrency_.merge(other.concurrency_);
     sessions_.merge(other.sessions_);
     delays_.merge(other.delays_);
@@ -183,9 +190,9 @@ std::uint64_t Aggregate::overflows() const {
     std::uint64_t statuses = 0;
     for (const ProcedureTable::Entry& entry : procedures_.entries())
         statuses += entry.totals.tally.overflows();
-    return statuses + procedures_.overflows() + peers_.overflows() + objects_.overflows() +
-           sessions_.overflows() + locks_.overflows() + concurrency_.overflows() + delays_.overflows() +
-           in_flight_.left_out();
+    return statuses + procedures_.overflows() + peers_.overflows() + subjects_.overflows() +
+           places_.overflows() + sessions_.overflows() + locks_.overflows() + concurrency_.overflows() +
+           delays_.overflows() + in_flight_.left_out();
 }
 
 // The calls of a server that hung before the trace, or before it read them, are never seen.
@@ -212,13 +219,16 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     report.duration = facts.duration;
     report.filters = filter_.filters();
     report.excluded_calls = excluded_calls_;
+    report.exclusions = exclusions_;
 
     report.role = role_.value_or(facts.start.kind == SourceKind::capture ? correlate::Role::wire
                                                                          : correlate::Role::server);
     report.procedures = procedures_.rows();
     report.totals = totals_of(report.procedures, report.role);
     report.peers = peers_.rows();
-    report.objects = objects_.rows();
+    subjects_.write_to(report);
+    report.names = facts.names;
+    report.places = places_.rows(describer);
     report.sessions = sessions_.rows();
     report.locks = locks_.rows(describer);
     report.resends = resends_;
@@ -243,6 +253,7 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     sort_costliest_first(report.quality.undecoded_sockets,
                          [](const SocketUndecoded& socket) { return socket.bytes; });
     report.estimate = estimate_of(report, facts);
+    report.warnings = warnings_of(report, facts.warnings);
     report.findings = findings_of(report);
     return report;
 }

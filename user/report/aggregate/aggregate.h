@@ -9,11 +9,12 @@
 #include "report/aggregate/delay_table.h"
 #include "report/aggregate/lock_table.h"
 #include "report/aggregate/longest_calls.h"
-#include "report/aggregate/object_table.h"
 #include "report/aggregate/peer_table.h"
+#include "report/aggregate/place_table.h"
 #include "report/aggregate/procedure_table.h"
 #include "report/aggregate/profile_table.h"
 #include "report/aggregate/session_table.h"
+#include "report/aggregate/subject_tables.h"
 #include "report/call_filter.h"
 #include "report/report.h"
 
@@ -59,10 +60,12 @@ class Aggregate : public correlate::ResultSink {
 
     CallFilter filter_;
     std::uint64_t excluded_calls_ = 0;
-    std::optional<correlate::Role> role_;  ///< The one that peers, objects, concurrency and delays cover.
+    Exclusions exclusions_;
+    std::optional<correlate::Role> role_;  ///< The one that peers, subjects, concurrency and delays cover.
     ProcedureTable procedures_;
     PeerTable peers_;
-    ObjectTable objects_;
+    SubjectTables subjects_;
+    PlaceTable places_;
     ConcurrencyTable concurrency_;
     SessionTable sessions_;
     DelayTable delays_;

@@ -15,13 +15,21 @@ std::optional<std::uint32_t> unless_zero(std::uint32_t volume) {
     return volume != 0 ? std::optional(volume) : std::nullopt;
 }
 
+/// The other troubles are the whole server's or a client's, and would only be split by export.
+std::optional<std::uint32_t> export_at_fault(const correlate::Call& call) {
+    using enum protocol::Trouble;
+    const protocol::Trouble trouble = protocol::trouble_of(call.status);
+    return trouble == no_space || trouble == server_fault || trouble == stale_handle ? export_of(call)
+                                                                                     : std::nullopt;
+}
+
 }  // namespace
 
 void ConditionTable::add(const correlate::Call& call) {
     const bool is_rx = call.id.procedure.protocol == Protocol::rx;
     if (is_rx && call.id.procedure.program == volserver_service) add_volume_call(call);
     if (protocol::trouble_of(call.status) == protocol::Trouble::none) return;
-    troubles_[{call.status, call.id.flow.peer.address, is_rx ? call.object.value_or(0) : 0,
+    troubles_[{call.status, call.id.flow.peer.address, is_rx ? call.object : export_at_fault(call),
                call.id.procedure}]
         .absorb({1,
                  call.rx && call.rx->abort_throttled ? 1U : 0U,
@@ -74,10 +82,12 @@ void ConditionTable::merge(const ConditionTable& other) {
 Conditions ConditionTable::conditions(Describer& describer) const {
     Conditions all{.dropped = dropped_};
     for (const auto& [key, row, cost] : troubles_.entries()) {
-        const auto& [status, client, volume, procedure] = key;
+        const auto& [status, client, place, procedure] = key;
+        const bool is_rx = procedure.protocol == Protocol::rx;
         all.troubles.push_back({protocol::status_name(status).value_or(""), protocol::trouble_of(status),
-                                to_string(client), unless_zero(volume), describer.describe_link(row.example),
-                                row.calls, row.throttled, row.span.last - row.span.first});
+                                to_string(client), is_rx ? place : std::nullopt,
+                                describer.describe_link(row.example), row.calls, row.throttled,
+                                row.span.last - row.span.first, is_rx ? std::nullopt : place});
     }
     sort_costliest_first(all.troubles, [](const TroubleRow& row) { return row.calls; });
     for (const auto& [volume, row, cost] : operations_.entries())

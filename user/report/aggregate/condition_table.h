@@ -61,8 +61,10 @@ class ConditionTable {
 
     void add_volume_call(const correlate::Call& call);
 
-    /// Volumes are 0 where there is none.
-    HeavyHitters<std::tuple<Status, Address, std::uint32_t, Procedure>, Troubles, capacity> troubles_;
+    /// With the volume, or else the export.
+    HeavyHitters<std::tuple<Status, Address, std::optional<std::uint32_t>, Procedure>, Troubles, capacity>
+        troubles_;
+    /// By volume, which is 0 where there is none.
     HeavyHitters<std::uint32_t, Operation, 64> operations_;
     /// By the vos that began it: the volume of the latest transaction, which later calls name only by a
     /// number.

@@ -1,9 +1,12 @@
 #include "report/compare/comparison.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
+#include "protocol/names.h"
 
 namespace rpcscope::report {
 namespace {
@@ -62,17 +65,62 @@ void add_lock(const LockRow& row, RunFigures& run) {
     }
 }
 
+std::vector<StatusChange> status_changes(const RunFigures& before, const RunFigures& after) {
+    const auto share = [](std::uint64_t calls, const RunFigures& run) {
+        return static_cast<double>(calls) / static_cast<double>(std::max<std::uint64_t>(run.totals.count, 1));
+    };
+    std::vector<StatusChange> changes;
+    for (const std::string& status : keys_of(before.statuses, after.statuses)) {
+        if (!protocol::names_error(status)) continue;
+        const std::uint64_t was = found_in(before.statuses, status);
+        const std::uint64_t is = found_in(after.statuses, status);
+        changes.push_back({status, was, is, share(was, before), share(is, after)});
+    }
+    sort_costliest_first(changes, [](const StatusChange& change) { return std::abs(change.change()); });
+    return changes;
+}
+
+std::vector<std::string> warnings_on(const RunFigures& before, const RunFigures& after) {
+    std::vector<std::string> warnings;
+    for (const RunFigures* run : {&before, &after}) {
+        for (const std::string& warning : run->warnings)
+            warnings.push_back(fmt::format("In {}: {}.", run->name, warning));
+        if (run->lost_calls) warnings.push_back(fmt::format("Calls may be missing from {}.", run->name));
+        if (run->skipped_windows)
+            warnings.push_back(
+                fmt::format("{} was traced in windows, so its calls are a sample.", run->name));
+        if (run->totals.count == 0) warnings.push_back(fmt::format("There are no calls in {}.", run->name));
+        if (!run->filters.empty() && before.filters != after.filters) {
+            warnings.push_back(fmt::format("The runs cover different calls: {} was made with {}.", run->name,
+                                           fmt::join(run->filters, " ")));
+        }
+    }
+    if (before.role != after.role) {
+        warnings.push_back(
+            fmt::format("One run has {} calls and the other {} calls, so their phases differ by nature.",
+                        before.role, after.role));
+    }
+    return warnings;
+}
+
 }  // namespace
 
+std::set<std::string> selecting_options(Filters filters) {
+    filters.slower_than.reset();
+    const std::vector<std::string> options = options_of(filters);
+    return {options.begin(), options.end()};
+}
+
 RunFigures figures_of(const Report& report, std::string name) {
-    const std::vector<std::string> filters = options_of({report.filters.peers, report.filters.procedures});
     RunFigures run{.name = std::move(name),
                    .role = std::string(name_of(report.role)),
                    .duration = report.duration,
                    .lost_calls = report.quality.missed.may_have_lost_calls(),
                    .skipped_windows = report.estimate.has_value(),
-                   .filters = {filters.begin(), filters.end()},
-                   .totals = calls_of(report.totals)};
+                   .filters = selecting_options(report.filters),
+                   .totals = calls_of(report.totals),
+                   .statuses = report.totals.statuses};
+    for (const std::string& warning : report.warnings) run.warnings.push_back(valid_utf8(warning));
     for (const ProcedureRow& row : report.procedures) {
         if (row.role == report.role) run.procedures[row.name] = calls_of(row.figures);
     }
@@ -114,6 +162,8 @@ Comparison compare(RunFigures before_run, RunFigures after_run) {
     rank(comparison.procedures);
     rank(comparison.phases);
     rank(comparison.locks);
+    comparison.statuses = status_changes(before, after);
+    comparison.warnings = warnings_on(before, after);
     return comparison;
 }
 

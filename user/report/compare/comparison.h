@@ -46,7 +46,12 @@ struct RunFigures {
     Calls totals;
     std::map<ProcedureName, Calls> procedures;
     std::map<LockKey, Lock> locks;
+    StatusCounts statuses;
+    std::vector<std::string> warnings;
 };
+
+/// For RunFigures::filters.
+std::set<std::string> selecting_options(Filters filters);
 
 /// The same as a reader of its JSON would get, so that either form of a run compares equally.
 RunFigures figures_of(const Report& report, std::string name);
@@ -79,6 +84,17 @@ struct LockChange {
     Duration impact{};
 };
 
+/// An error's share of all calls, from 0 to 1.
+struct StatusChange {
+    std::string status;
+    std::uint64_t calls_before = 0;
+    std::uint64_t calls_after = 0;
+    double share_before = 0;
+    double share_after = 0;
+
+    [[nodiscard]] double change() const { return share_after - share_before; }
+};
+
 /// Each list has the largest impact first, whatever its sign.
 struct Comparison {
     RunFigures before;
@@ -86,6 +102,8 @@ struct Comparison {
     std::vector<ProcedureChange> procedures;
     std::vector<PhaseChange> phases;
     std::vector<LockChange> locks;
+    std::vector<StatusChange> statuses;
+    std::vector<std::string> warnings;  ///< Sentences on what could make the comparison mislead.
 };
 
 Comparison compare(RunFigures before, RunFigures after);

@@ -42,11 +42,20 @@ std::string clients_text(const std::vector<std::string>& clients) {
     return clients.size() <= 2 ? list_text(clients) : clients.front() + " and other clients";
 }
 
+bool is_same_storm(const TroubleRow& left, const TroubleRow& right) {
+    return left.status == right.status && left.volume == right.volume && left.export_id == right.export_id;
+}
+
+std::string scope_of(const Report& report, const TroubleRow& row) {
+    if (row.volume) return " for volume " + volume_text(*row.volume, report.names);
+    return row.export_id ? fmt::format(" on export {}", *row.export_id) : "";
+}
+
 Finding storm_of(const Report& report, const TroubleRow& lead) {
     Finding finding{.id = "error_storm", .advice = advice_on(lead.trouble)};
     std::vector<std::string> actions;
     for (const TroubleRow& row : report.conditions.troubles) {
-        if (row.status != lead.status || row.volume != lead.volume) continue;
+        if (!is_same_storm(row, lead)) continue;
         finding.calls += row.calls;
         finding.time += row.span;
         add_name(finding.peers, row.client);
@@ -57,7 +66,7 @@ Finding storm_of(const Report& report, const TroubleRow& lead) {
         "{} {} {} got {}{} in {}",
         counted(finding.calls, "call", actions.size() == 1 ? plural_of(actions.front()) : "calls"),
         report.role == correlate::Role::client ? "to" : "from", clients_text(finding.peers), lead.status,
-        lead.volume ? fmt::format(" for volume {}", *lead.volume) : "", duration_text(lead.span));
+        scope_of(report, lead), duration_text(lead.span));
     finding.chain = {{"status", lead.status, finding.time}};
     if (const VolumeOperation* operation = operation_holding(report, lead)) {
         finding.summary += fmt::format(", while the volserver spent {} in {} from {}{}",
@@ -84,12 +93,12 @@ bool is_full(const SessionRow& session) {
 
 std::vector<Finding> error_storms(const Report& report) {
     std::vector<Finding> storms;
-    std::vector<std::pair<std::string, std::optional<std::uint32_t>>> told;
+    std::vector<const TroubleRow*> told;
     for (const TroubleRow& row : report.conditions.troubles) {
         if (storms.size() == most_storms) break;
-        if (!keeps_failing(report, row) || std::ranges::count(told, std::pair(row.status, row.volume)) != 0)
-            continue;
-        told.emplace_back(row.status, row.volume);
+        const auto covers_it = [&](const TroubleRow* earlier) { return is_same_storm(row, *earlier); };
+        if (!keeps_failing(report, row) || std::ranges::any_of(told, covers_it)) continue;
+        told.push_back(&row);
         storms.push_back(storm_of(report, row));
     }
     return storms;

@@ -201,4 +201,26 @@ struct Layout<BriefLockWaits> {
                           Field<5, &S::longest>>;
 };
 
+template <>
+struct Layout<FileNamed> {
+    using S = FileNamed;
+    static constexpr unsigned kind = 40;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::file>, Field<3, &S::path>>;
+};
+
+template <>
+struct Layout<VolumeNamed> {
+    using S = VolumeNamed;
+    static constexpr unsigned kind = 41;
+    using Stored =
+        Fields<Field<1, &S::time>, Field<2, &S::volume>, Field<3, &S::name>, Field<4, &S::partition>>;
+};
+
+template <>
+struct Layout<TraceWarning> {
+    using S = TraceWarning;
+    static constexpr unsigned kind = 42;
+    using Stored = Fields<Field<1, &S::time>, Field<2, &S::text>>;
+};
+
 }  // namespace rpcscope::source::recording

@@ -72,7 +72,13 @@ struct Layout<Status> {
 template <>
 struct Layout<OperationList> {
     using S = OperationList;
-    using Stored = Fields<Field<1, &S::numbers>, Field<2, &S::count>>;
+    using Stored = Fields<Field<1, &S::numbers>, Field<2, &S::count>, Field<3, &S::left_out>>;
+};
+
+template <>
+struct Layout<GaneshaFile> {
+    using S = GaneshaFile;
+    using Stored = Fields<Field<1, &S::hash>, Field<2, &S::inode>, Field<3, &S::export_id>>;
 };
 
 template <>
@@ -82,7 +88,7 @@ struct Layout<RpcCallHeader> {
     using Stored =
         Fields<Field<1, &S::xid>, Field<2, &S::procedure>, Field<3, &S::uid>, Field<4, &S::minor_version>,
                Field<5, &S::file_handle_hash>, Field<6, &S::slot_fingerprint>, Field<7, &S::operations>,
-               Field<8, &S::protection>, Field<9, &S::slot_use>>;
+               Field<8, &S::protection>, Field<9, &S::slot_use>, Field<10, &S::ganesha_file>>;
 };
 
 template <>
