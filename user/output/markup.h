@@ -43,6 +43,19 @@ std::vector<Fields> list_of(const Items& items, FieldsOf fields_of) {
     return list;
 }
 
+/// Renders items until they have taken `max_bytes`, each as the field `item`. The rest are left out.
+template <typename Items, typename MarkupOf>
+std::vector<Fields> list_within(std::size_t max_bytes, const Items& items, MarkupOf markup_of) {
+    std::vector<Fields> list;
+    std::size_t bytes = 0;
+    for (auto item = std::begin(items); item != std::end(items) && bytes < max_bytes; ++item) {
+        Markup markup = markup_of(*item);
+        bytes += markup.text.size();
+        list.push_back({{"item", std::move(markup)}});
+    }
+    return list;
+}
+
 /// `source` must last as long as the program.
 Markup render(std::string_view source, const Fields& fields);
 

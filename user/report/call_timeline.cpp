@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/describer.h"
+
 namespace rpcscope::report {
 namespace {
 
@@ -17,6 +19,14 @@ void fill_until(Duration limit, correlate::PhaseTimes& rest, std::vector<Span>& 
         spans.push_back({phase, end_of(spans), time});
         rest[phase] -= time;
     }
+}
+
+bool have_one_culprit(const correlate::Wait& one, const correlate::Wait& other) {
+    const correlate::CallRef* call = blocker_of(one);
+    const correlate::CallRef* other_call = blocker_of(other);
+    if (call != nullptr && other_call != nullptr) return call->serial == other_call->serial;
+    return call == other_call && one.holder && other.holder &&
+           one.holder->thread.tid == other.holder->thread.tid;
 }
 
 }  // namespace
@@ -46,6 +56,26 @@ std::vector<Span> timeline_of(const correlate::Call& call) {
 
 const correlate::CallRef* blocker_of(const correlate::Wait& wait) {
     return wait.holder ? wait.holder->call() : wait.awaited.get();
+}
+
+std::optional<Blockage> main_blockage_of(const correlate::Call& call) {
+    Blockage main;
+    for (const correlate::Wait& wait : call.waits) {
+        Duration time{};
+        for (const correlate::Wait& other : call.waits) {
+            if (have_one_culprit(wait, other)) time += other.duration;
+        }
+        if (time > main.time) main = {&wait, time};
+    }
+    return main.wait != nullptr && main.time >= call.total() / 4 ? std::optional(main) : std::nullopt;
+}
+
+correlate::Call with_main_waits(const correlate::Call& call) {
+    std::vector<correlate::Wait> waits;
+    for (const correlate::Wait* wait : main_waits_of(call)) waits.push_back(*wait);
+    correlate::Call shorter = call;
+    shorter.waits = std::move(waits);
+    return shorter;
 }
 
 }  // namespace rpcscope::report

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "correlate/call.h"
@@ -22,5 +23,18 @@ std::vector<Span> timeline_of(const correlate::Call& call);
 
 /// The call that held the lock waited for, or the nested call that was awaited. May be null.
 const correlate::CallRef* blocker_of(const correlate::Wait& wait);
+
+/// A call or a thread that kept a call waiting.
+struct Blockage {
+    const correlate::Wait* wait = nullptr;  ///< The first for it. Points into the call.
+    Duration time{};                        ///< Of all the waits for it.
+};
+
+/// The one that cost the call most, if that is a quarter of the call or more. A short wait beside a long
+/// silence explains nothing.
+std::optional<Blockage> main_blockage_of(const correlate::Call& call);
+
+/// A copy that has only the waits worth showing.
+correlate::Call with_main_waits(const correlate::Call& call);
 
 }  // namespace rpcscope::report

@@ -1,4 +1,4 @@
-// Sorts the report's tables, and opens the call that a link leads to.
+// Sorts the report's tables, opens the call that a link leads to, and opens all calls for printing.
 (function () {
     "use strict";
 
@@ -25,14 +25,28 @@
 
     function openCall(hash) {
         const target = document.getElementById(hash.slice(1));
-        if (target && target.matches(".call")) target.open = true;
+        if (!target || !target.matches(".call")) return;
+        target.open = true;
+        // Following the link takes the focus away, so this waits its turn.
+        setTimeout(() => target.firstElementChild.focus({ preventScroll: true }));
     }
 
     for (const button of document.querySelectorAll("th button")) {
         button.addEventListener("click", () => sortBy(button.parentElement));
     }
-    for (const link of document.querySelectorAll("a[href^='#call-']")) {
-        link.addEventListener("click", () => openCall(link.hash));
-    }
+    // The heat map adds links later.
+    document.addEventListener("click", (event) => {
+        const link = event.target.closest("a[href^='#call-']");
+        if (link) openCall(link.hash);
+    });
+
+    let openedForPrint = [];
+    window.addEventListener("beforeprint", () => {
+        openedForPrint = Array.from(document.querySelectorAll("details.call:not([open])"));
+        for (const call of openedForPrint) call.open = true;
+    });
+    window.addEventListener("afterprint", () => {
+        for (const call of openedForPrint) call.open = false;
+    });
     if (location.hash) openCall(location.hash);
 })();

@@ -14,6 +14,7 @@ namespace {
 constexpr std::uint32_t slower = 0xe0584c;
 constexpr std::uint32_t unchanged = 0xe6e6e6;
 constexpr std::uint32_t faster = 0x4c8fd6;
+constexpr std::uint32_t new_procedure = 0xf0e442;
 
 void add_lock_sites(FlameNode& lock_phase, const report::RunFigures& run, const std::string& procedure) {
     for (const auto& [key, lock] : run.locks) {
@@ -72,10 +73,12 @@ void paint(FlameNode& node, const FlameNode* earlier, CallCounts calls) {
     const Duration before =
         earlier != nullptr ? report::per_call(earlier->total(), calls.before) : Duration{};
     const Duration after = report::per_call(node.total(), calls.after);
-    node.rgb = colour_of(before, after);
-    node.tooltip =
-        fmt::format("{} a call, was {} ({})", duration_text(after),
-                    earlier != nullptr ? duration_text(before) : "absent", change_text(after - before));
+    // A procedure that the earlier run never called is neither slower nor faster.
+    node.rgb = calls.before == 0 ? new_procedure : colour_of(before, after);
+    node.tooltip = calls.before == 0 ? duration_text(after) + " a call, was absent (new)"
+                                     : fmt::format("{} a call, was {} ({})", duration_text(after),
+                                                   earlier != nullptr ? duration_text(before) : "absent",
+                                                   change_text(after - before));
     for (FlameNode& child : node.children) {
         const FlameNode* twin = nullptr;
         if (earlier != nullptr) {
@@ -96,7 +99,11 @@ std::string comparison_svg(const report::Comparison& comparison) {
         after,
         {.title = fmt::format("From {} to {}", comparison.before.name, comparison.after.name),
          .subtitle = "Widths are the later run's time. Colours are the change in the time of one call.",
-         .legend = {{"slower", slower}, {"unchanged", unchanged}, {"faster", faster}}});
+         .warnings = comparison.warnings,
+         .legend = {{"slower", slower},
+                    {"unchanged", unchanged},
+                    {"faster", faster},
+                    {"new procedure", new_procedure}}});
 }
 
 }  // namespace rpcscope::output

@@ -3,6 +3,7 @@
 #include "output/captions.h"
 #include "output/flame/flame_svg.h"
 #include "output/flame/folded.h"
+#include "output/warning_markup.h"
 
 namespace rpcscope::output {
 
@@ -13,7 +14,8 @@ void FlameOutput::write_ending(const report::Report& report) {
         return;
     }
     file().write(flame_svg(root, {.title = subject_text(report) + ": where the calls' time went",
-                                  .subtitle = scope_text(report) + ". " + loss_text(report)}));
+                                  .subtitle = scope_text(report),
+                                  .warnings = warning_sentences(report)}));
 }
 
 }  // namespace rpcscope::output

@@ -4,19 +4,22 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "assets.h"
 #include "base/units.h"
 #include "output/phase_style.h"
+#include "output/warning_markup.h"
 #include "report/report.h"
 
 namespace rpcscope::output {
 namespace {
 
-constexpr std::size_t max_frame_bytes = 900'000;
 constexpr std::size_t max_tooltip_width = 400;
 constexpr std::size_t row_height = 20;
 constexpr std::size_t heading_height = 56;
+constexpr std::size_t warning_line_height = 17;
+constexpr std::size_t warning_padding = 10;
 constexpr std::size_t controls_height = 36;
 constexpr std::size_t legend_height = 24;
 constexpr std::size_t status_height = 26;
@@ -75,11 +78,16 @@ std::string tooltip_of(const Box& box, Duration whole) {
     return fmt::format("{}, {:.1f}%{}", duration_text(box.width), percent(box.width, whole), calls);
 }
 
+std::string position_text(Duration part, Duration whole) {
+    return fmt::format("{:.7f}", percent(part, whole));
+}
+
 Markup frame_markup(const Box& box, Duration whole) {
     const std::uint32_t rgb = colour_of(box);
     return render(assets::flame_frame_mustache, {{"is_dark", is_dark(rgb)},
-                                                 {"x", fmt::format("{:.7f}", percent(box.start, whole))},
-                                                 {"width", fmt::format("{:.7f}", percent(box.width, whole))},
+                                                 {"is_plain", !box.node->rgb && !box.node->phase},
+                                                 {"x", position_text(box.start, whole)},
+                                                 {"width", position_text(box.width, whole)},
                                                  {"y", box.depth * row_height},
                                                  {"height", row_height},
                                                  {"name", box.node->name},
@@ -91,25 +99,42 @@ struct Frames {
     std::vector<Fields> drawn;
     std::size_t rows = 1;
     std::uint64_t left_out = 0;
+    std::vector<Fields> listed;  ///< Of those left out, for the search.
+    std::uint64_t unlisted_names = 0;
 };
 
-/// Widest first until the room is used. The order is stable, so no child is drawn without its parent.
-Frames draw_frames(std::vector<Box> boxes) {
-    const Duration whole = boxes.front().width;
-    sort_costliest_first(boxes, [](const Box& box) { return box.width; });
-    Frames frames;
-    std::size_t bytes = 0;
-    for (const Box& box : boxes) {
-        if (box.width <= Duration{}) break;
-        if (bytes >= max_frame_bytes) {
-            ++frames.left_out;
-            continue;
-        }
-        Markup frame = frame_markup(box, whole);
-        bytes += frame.text.size() + 1;
-        frames.drawn.push_back({{"frame", std::move(frame)}});
-        frames.rows = std::max(frames.rows, box.depth + 1);
+/// Lists the widest frame of each name that is not drawn anywhere.
+void list_for_search(std::span<const Box> drawn, std::span<const Box> left_out, std::size_t max_bytes,
+                     Frames& frames) {
+    std::set<std::string_view> names;
+    for (const Box& box : drawn) names.insert(box.node->name);
+    std::vector<Box> unseen;
+    for (const Box& box : left_out) {
+        if (names.insert(box.node->name).second) unseen.push_back(box);
     }
+    frames.listed = list_within(max_bytes, unseen, [&](const Box& box) {
+        const Duration whole = drawn.front().width;
+        return render("{{x}} {{width}} {{name}}\n", {{"x", position_text(box.start, whole)},
+                                                     {"width", position_text(box.width, whole)},
+                                                     {"name", box.node->name}});
+    });
+    frames.unlisted_names = unseen.size() - frames.listed.size();
+}
+
+/// Widest first until the room is used. The order is stable, so no child is drawn without its parent.
+Frames draw_frames(std::vector<Box> boxes, std::size_t max_bytes) {
+    const Duration whole = boxes.front().width;
+    std::erase_if(boxes, [](const Box& box) { return box.width <= Duration{}; });
+    sort_costliest_first(boxes, [](const Box& box) { return box.width; });
+    const std::size_t list_bytes = max_bytes / 10;
+    Frames frames;
+    frames.drawn = list_within(max_bytes - list_bytes, boxes, [&](const Box& box) {
+        frames.rows = std::max(frames.rows, box.depth + 1);
+        return frame_markup(box, whole);
+    });
+    const std::span<const Box> all(boxes);
+    frames.left_out = all.size() - frames.drawn.size();
+    list_for_search(all.first(frames.drawn.size()), all.last(frames.left_out), list_bytes, frames);
     return frames;
 }
 
@@ -145,10 +170,10 @@ struct Drawing {
     std::size_t height;
 };
 
-Drawing draw(const FlameNode& root, const std::vector<LegendEntry>& legend) {
+Drawing draw(const FlameNode& root, const std::vector<LegendEntry>& legend, std::size_t max_bytes) {
     std::vector<Box> boxes;
     lay_out(root, 0, {}, boxes);
-    Frames frames = draw_frames(boxes);
+    Frames frames = draw_frames(boxes, max_bytes);
     const std::size_t top = controls_height + (legend.empty() ? 0 : legend_height);
     const std::size_t height = top + frames.rows * row_height + status_height;
     return {render(assets::flame_mustache,
@@ -158,6 +183,8 @@ Drawing draw(const FlameNode& root, const std::vector<LegendEntry>& legend) {
                     {"legend", legend_fields(legend)},
                     {"frames", std::move(frames.drawn)},
                     {"left_out", frames.left_out == 0 ? "" : counted(frames.left_out, "narrow frame")},
+                    {"listed", std::move(frames.listed)},
+                    {"unlisted", frames.unlisted_names == 0 ? "" : counted(frames.unlisted_names, "name")},
                     {"css", Markup{std::string(assets::flame_css)}},
                     {"script", Markup{std::string(assets::flame_js)}}}),
             height};
@@ -166,19 +193,30 @@ Drawing draw(const FlameNode& root, const std::vector<LegendEntry>& legend) {
 }  // namespace
 
 std::string flame_svg(const FlameNode& root, const FlameLabels& labels) {
-    const Drawing drawing = draw(root, labels.legend.empty() ? phase_legend(root) : labels.legend);
-    return render(assets::flame_document_mustache,
-                  {{"height", heading_height + drawing.height + document_margin},
-                   {"top", heading_height},
-                   {"title", labels.title},
-                   {"subtitle", labels.subtitle, max_tooltip_width},
-                   {"graph", drawing.markup}})
+    const Drawing drawing =
+        draw(root, labels.legend.empty() ? phase_legend(root) : labels.legend, max_flame_bytes);
+    std::size_t baseline = heading_height;
+    const std::vector<Fields> warnings =
+        list_of(warning_lines(labels.warnings), [&](const std::string& line) {
+            return Fields{{"line", line}, {"y", baseline += warning_line_height}};
+        });
+    const std::size_t box_height = baseline - heading_height + warning_padding;
+    const std::size_t top = heading_height + (warnings.empty() ? 0 : box_height + warning_padding);
+    return render(assets::flame_document_mustache, {{"height", top + drawing.height + document_margin},
+                                                    {"top", top},
+                                                    {"has_warnings", !warnings.empty()},
+                                                    {"box_top", heading_height},
+                                                    {"box_height", box_height},
+                                                    {"warnings", warnings},
+                                                    {"title", labels.title},
+                                                    {"subtitle", labels.subtitle, max_tooltip_width},
+                                                    {"graph", drawing.markup}})
                .text +
            '\n';
 }
 
-Markup flame_element(const FlameNode& root) {
-    return draw(root, {}).markup;
+Markup flame_element(const FlameNode& root, std::size_t max_bytes) {
+    return draw(root, {}, max_bytes).markup;
 }
 
 }  // namespace rpcscope::output

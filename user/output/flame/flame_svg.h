@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@
 //     flame_svg(root, {.title = "before.json -> after.json", .legend = {{"slower", red}, {"faster", blue}}});
 namespace rpcscope::output {
 
+inline constexpr std::size_t max_flame_bytes = 1'000'000;
+
 struct LegendEntry {
     std::string label;
     std::uint32_t rgb = 0;
@@ -23,14 +26,17 @@ struct LegendEntry {
 struct FlameLabels {
     std::string title;
     std::string subtitle;
-    std::vector<LegendEntry> legend;  ///< If empty, the phases in the tree are listed.
+    std::vector<std::string> warnings;  ///< Sentences.
+    std::vector<LegendEntry> legend;    ///< If empty, the phases in the tree are listed.
 };
 
 /// A self-contained SVG document with zoom, search and tooltips.
-/// The narrowest frames are left out where it would pass about 1 MB; their time stays in their parents.
+/// The narrowest frames are left out where it would pass `max_flame_bytes`; their time stays in their
+/// parents.
 std::string flame_svg(const FlameNode& root, const FlameLabels& labels);
 
-/// The same as an element for an HTML page, which has its own title and legend.
-Markup flame_element(const FlameNode& root);
+/// The same as an element for an HTML page, which has its own title, warnings and legend. Its frames take
+/// about `max_bytes` at most.
+Markup flame_element(const FlameNode& root, std::size_t max_bytes);
 
 }  // namespace rpcscope::output

@@ -5,10 +5,29 @@
 
 #include "assets.h"
 #include "base/units.h"
-#include "output/html/sections.h"
+#include "output/html/waterfall.h"
 
 namespace rpcscope::output::html {
 namespace {
+
+struct PlacedCell {
+    const report::HeatCell* cell;
+    std::size_t column;
+    std::size_t row;
+    Markup calls;  ///< A line for each: its id, and its summary unless the page has its waterfall.
+};
+
+/// Those with calls, the slowest row first.
+std::vector<PlacedCell> cells_of(const std::vector<report::HeatMap::Column>& columns) {
+    std::vector<PlacedCell> cells;
+    for (std::size_t row = report::HeatMap::rows; row-- > 0;) {
+        for (std::size_t column = 0; column < columns.size(); ++column) {
+            if (columns[column][row].group().calls != 0)
+                cells.push_back({&columns[column][row], column, row});
+        }
+    }
+    return cells;
+}
 
 /// The whole decades that hold calls, and the fullest cell.
 struct Extent {
@@ -17,42 +36,66 @@ struct Extent {
     std::uint64_t most_calls = 0;
 };
 
-Extent extent_of(const report::HeatMap& map) {
+Extent extent_of(const std::vector<PlacedCell>& cells) {
     Extent extent;
-    for (const report::HeatMap::Column& column : map.columns()) {
-        for (std::size_t row = 0; row < report::HeatMap::rows; ++row) {
-            if (column[row].calls == 0) continue;
-            const std::size_t decade = row - row % report::HeatMap::rows_per_decade;
-            extent.low_row = std::min(extent.low_row, decade);
-            extent.end_row = std::max(extent.end_row, decade + report::HeatMap::rows_per_decade);
-            extent.most_calls = std::max(extent.most_calls, column[row].calls);
-        }
+    for (const PlacedCell& placed : cells) {
+        const std::size_t decade = placed.row - placed.row % report::HeatMap::rows_per_decade;
+        extent.low_row = std::min(extent.low_row, decade);
+        extent.end_row = std::max(extent.end_row, decade + report::HeatMap::rows_per_decade);
+        extent.most_calls = std::max(extent.most_calls, placed.cell->group().calls);
     }
     return extent;
 }
 
-/// Logarithmic, and never faint: a single slow call is what the reader looks for.
-double opacity_of(std::uint64_t calls, std::uint64_t most) {
-    return 0.45 + 0.55 * std::log1p(static_cast<double>(calls)) / std::log1p(static_cast<double>(most));
-}
-
-std::vector<Fields> cells(const report::HeatMap& map, const Extent& extent) {
-    std::vector<Fields> out;
-    for (std::size_t column = 0; column < map.columns().size(); ++column) {
-        for (std::size_t row = extent.low_row; row < extent.end_row; ++row) {
-            const report::CallGroup& cell = map.columns()[column][row];
-            if (cell.calls == 0) continue;
-            out.push_back({{"phase", name_of(cell.main_phase())},
-                           {"x", column},
-                           {"y", extent.end_row - 1 - row},
-                           {"opacity", fmt::format("{:.2f}", opacity_of(cell.calls, extent.most_calls))},
-                           {"calls", counted(cell.calls, "call")},
-                           {"time", duration_text(map.column_width() * static_cast<Duration::rep>(column))},
-                           {"low", duration_text(report::HeatMap::row_floor(row))},
-                           {"high", duration_text(report::HeatMap::row_floor(row + 1))}});
+/// The waterfalls of the slowest cells' calls, unless the page lists them. Adds those to `drawn`.
+Markup spare_waterfalls(const std::vector<PlacedCell>& cells, const CallLists& calls, Waterfalls& waterfalls,
+                        std::size_t max_bytes, ShownCalls& drawn) {
+    Markup all;
+    for (const PlacedCell& placed : cells) {
+        for (const report::HeatCell::Example& example : placed.cell->slowest()) {
+            if (all.text.size() >= max_bytes) return all;
+            if (drawn.insert(example.serial).second)
+                all.text += waterfalls.draw(*calls.kept.at(example.serial), {.scale = example.total}).text;
         }
     }
-    return out;
+    return all;
+}
+
+/// Every cell gets its slowest call before any gets a second.
+void add_calls(std::vector<PlacedCell>& cells, const CallLists& calls, Waterfalls& waterfalls,
+               std::size_t max_bytes, const ShownCalls& drawn) {
+    std::size_t bytes = 0;
+    for (std::size_t rank = 0; rank < report::HeatCell::max_slowest; ++rank) {
+        for (PlacedCell& placed : cells) {
+            if (rank >= placed.cell->slowest().size()) continue;
+            const std::uint64_t serial = placed.cell->slowest()[rank].serial;
+            std::string line = std::to_string(serial);
+            if (!drawn.contains(serial)) {
+                if (bytes >= max_bytes) continue;
+                line += waterfalls.summarise(*calls.kept.at(serial)).text;
+            }
+            bytes += line.size() + 1;
+            placed.calls.text += line + '\n';
+        }
+    }
+}
+
+/// Logarithmic, and never faint: a single slow call is what the reader looks for.
+double opacity_of(std::uint64_t calls, std::uint64_t most) {
+    return 0.55 + 0.45 * std::log1p(static_cast<double>(calls)) / std::log1p(static_cast<double>(most));
+}
+
+Fields cell_fields(const PlacedCell& placed, const Extent& extent, Duration column_width) {
+    const report::CallGroup& group = placed.cell->group();
+    return {{"phase", name_of(group.main_phase())},
+            {"x", placed.column},
+            {"y", extent.end_row - 1 - placed.row},
+            {"opacity", fmt::format("{:.2f}", opacity_of(group.calls, extent.most_calls))},
+            {"slowest", placed.calls},
+            {"calls", counted(group.calls, "call")},
+            {"time", duration_text(column_width * static_cast<Duration::rep>(placed.column))},
+            {"low", duration_text(report::HeatMap::row_floor(placed.row))},
+            {"high", duration_text(report::HeatMap::row_floor(placed.row + 1))}};
 }
 
 std::vector<Fields> latency_axis(const Extent& extent) {
@@ -76,27 +119,54 @@ Duration tick_step(Duration span) {
     }
 }
 
+/// The end has a label of its own, so no tick comes near it.
 std::vector<Fields> time_axis(Duration span) {
     std::vector<Fields> out;
     const Duration step = tick_step(span);
-    for (Duration::rep tick = 1; tick <= span / step; ++tick) {
+    for (Duration::rep tick = 1; tick <= (span - span / 12) / step; ++tick) {
         out.push_back({{"left", percent_text(step * tick, span)}, {"label", duration_text(step * tick)}});
     }
     return out;
 }
 
+/// Where the time between merged inputs is left out.
+std::vector<Fields> seams(const report::TraceClock& clock) {
+    const auto& stretches = clock.stretches();
+    if (stretches.size() == 1) return {};
+    return list_of(first(stretches, report::HeatMap::max_drawn_columns),
+                   [&](const report::TraceClock::Stretch& stretch) -> Fields {
+                       return {{"left", percent_text(stretch.offset, clock.duration())},
+                               {"width", percent_text(stretch.length, clock.duration())},
+                               {"date", timestamp_text(stretch.start).substr(0, 10)},
+                               {"label", time_of_day(stretch.start, 0)}};
+                   });
+}
+
 }  // namespace
 
-Markup heat_map(const report::HeatMap& map) {
-    const Extent extent = extent_of(map);
-    if (extent.most_calls == 0) return {};
-    const std::size_t columns = map.columns().size();
-    return render(assets::heat_map_mustache,
-                  {{"levels", latency_axis(extent)},
-                   {"columns", columns},
-                   {"rows", extent.end_row - extent.low_row},
-                   {"cells", cells(map, extent)},
-                   {"ticks", time_axis(map.column_width() * static_cast<Duration::rep>(columns))}});
+Markup heat_map(const report::HeatMap& map, const report::Report& report, const CallLists& calls,
+                std::size_t call_bytes) {
+    const report::TraceClock clock(report);
+    const std::vector<report::HeatMap::Column> columns = map.columns_on(clock);
+    std::vector<PlacedCell> cells = cells_of(columns);
+    const Extent extent = extent_of(cells);
+
+    Waterfalls waterfalls(report, calls.shown);
+    ShownCalls drawn = calls.shown;
+    const std::size_t spare_bytes = call_bytes / 4;
+    const Markup spares = spare_waterfalls(cells, calls, waterfalls, spare_bytes, drawn);
+    add_calls(cells, calls, waterfalls, call_bytes - spare_bytes, drawn);
+
+    const Duration column_width = clock.duration() / static_cast<Duration::rep>(columns.size());
+    const auto fields_of = [&](const PlacedCell& cell) { return cell_fields(cell, extent, column_width); };
+    return render(assets::heat_map_mustache, {{"levels", latency_axis(extent)},
+                                              {"columns", columns.size()},
+                                              {"rows", extent.end_row - extent.low_row},
+                                              {"cells", list_of(cells, fields_of)},
+                                              {"ticks", time_axis(clock.duration())},
+                                              {"end", duration_text(clock.duration())},
+                                              {"seams", seams(clock)},
+                                              {"spares", spares}});
 }
 
 }  // namespace rpcscope::output::html

@@ -10,23 +10,23 @@
 #include "output/html/sections.h"
 #include "output/markup.h"
 #include "output/phase_style.h"
-#include "output/text/summary_sections.h"
 
 namespace rpcscope::output {
 namespace {
 
-using html::ShownCalls;
+using html::max_sentence_width;
 
-constexpr std::size_t max_findings = 20;
-constexpr std::size_t max_examples = 3;
 constexpr std::size_t max_notes = 10;
-constexpr std::size_t max_sentence_width = 1000;
+/// What the sections may take together. The rest of the 3 MB is for styles, scripts and overshoot.
+constexpr std::size_t max_section_bytes = 2'900'000;
+constexpr std::size_t max_heat_call_bytes = 700'000;
 
 struct Section {
     std::string_view id;
     std::string_view heading;
     std::string explanation;
     Markup body;
+    std::string caution;
 };
 
 Fields phase_fields(const report::Report& report, correlate::Phase phase) {
@@ -35,48 +35,8 @@ Fields phase_fields(const report::Report& report, correlate::Phase phase) {
     };
     return {{"name", name_of(phase)},
             {"colour", colour_text(style_of(phase).rgb)},
+            {"colour_on_dark", colour_text(style_of(phase).rgb_on_dark)},
             {"is_used", std::ranges::any_of(report.procedures, has_it)}};
-}
-
-std::vector<Fields> headline_figures(const report::Figures& totals) {
-    std::vector<Fields> figures;
-    const auto add = [&](std::string_view label, const std::string& value) {
-        figures.push_back({{"label", label}, {"value", value}});
-    };
-    add("calls", count_text(totals.calls));
-    if (totals.latency.count() != 0) {
-        add("median", duration_text(totals.latency.quantile(500)));
-        add("p99", duration_text(totals.latency.quantile(990)));
-        add("longest", duration_text(totals.latency.max()));
-    }
-    add("errors", count_text(totals.errors));
-    add("resends", count_text(totals.resends));
-    if (totals.unanswered != 0) add("unanswered", count_text(totals.unanswered));
-    if (totals.open != 0) add("still open", count_text(totals.open));
-    return figures;
-}
-
-Fields finding_fields(const report::Finding& finding, const ShownCalls& shown) {
-    std::vector<Fields> links;
-    for (const report::CallLink& call : first(finding.examples, max_examples)) {
-        if (shown.contains(call.id)) links.push_back({{"link", html::call_link(call, shown)}});
-    }
-    if (!links.empty()) links.back().emplace_back("is_last", true);
-    return {{"id", finding.id},
-            {"summary", finding.summary, max_sentence_width},
-            {"is_effect", finding.caused_by.has_value()},
-            {"advice", finding.advice, max_sentence_width},
-            {"has_links", !links.empty()},
-            {"links", links}};
-}
-
-Markup findings_markup(const report::Report& report, const ShownCalls& shown) {
-    const auto fields_of = [&](const report::Finding& finding) { return finding_fields(finding, shown); };
-    return render(assets::findings_mustache,
-                  {{"loss", loss_text(report), max_sentence_width},
-                   {"has_calls", report.totals.calls != 0},
-                   {"findings", list_of(first(report.findings, max_findings), fields_of)},
-                   html::remainder(max_findings, report.findings.size())});
 }
 
 Markup notes(const report::Report& report, const report::ProcedureTable& flame) {
@@ -100,69 +60,88 @@ Markup notes(const report::Report& report, const report::ProcedureTable& flame) 
     return items.empty() ? Markup() : render(assets::notes_mustache, {{"notes", items}});
 }
 
-Markup page(const report::Report& report, std::vector<Section> sections) {
+std::string lock_caution(const report::Filters& filters) {
+    if (filters.selects_calls()) {
+        return "The filters apply only to Delay and Calls. Waits, Longest, Waiters and Holders count every "
+               "thread, whatever it was serving.";
+    }
+    return filters.slower_than ? "--slower-than does not apply to this table." : "";
+}
+
+Markup page(const report::Report& report, const Markup& heading, std::vector<Section> sections) {
     std::erase_if(sections, [](const Section& section) { return section.body.text.empty(); });
     const auto section_fields = [](const Section& section) -> Fields {
         return {{"id", section.id},
                 {"heading", section.heading},
-                {"explanation", section.explanation},
+                {"explanation", section.explanation, max_sentence_width},
+                {"caution", section.caution},
                 {"body", section.body}};
     };
     return render(assets::page_mustache,
                   {{"subject", subject_text(report)},
-                   {"scope", scope_text(report), max_sentence_width},
-                   {"figures", headline_figures(report.totals)},
+                   {"top", heading},
                    {"phases", list_of(correlate::all_phases,
                                       [&](correlate::Phase phase) { return phase_fields(report, phase); })},
                    {"sections", list_of(sections, section_fields)},
                    {"css", Markup{std::string(assets::report_css)}},
-                   {"script", Markup{std::string(assets::report_js)}}});
+                   {"script", Markup{std::string(assets::report_js) + std::string(assets::heat_map_js)}}});
 }
 
 }  // namespace
 
 void HtmlOutput::start(const TraceStarted& started) {
-    if (!origin_) origin_ = started.wall_time;
+    if (!std::exchange(has_started_, true)) calls_ = report::NotableCalls(started.wall_time);
 }
 
 void HtmlOutput::on_call(const correlate::Call& call) {
     if (call.outcome == correlate::Outcome::replayed) return;
-    heat_maps_[call.id.role].add(call.wall_start - origin_.value_or(WallTime{}), call.phases);
     procedures_.add(call);
     calls_.add(call);
 }
 
 void HtmlOutput::write_ending(const report::Report& report) {
-    report::HeatMap& heat = heat_maps_[report.role];
-    heat.extend_to(report.duration);
-    const FlameNode flame = call_flame(procedures_, report);
-    const std::vector<correlate::Call> blockers = calls_.blockers();
-    ShownCalls shown;
-    for (const correlate::Call& call : calls_.slowest()) shown.insert(call.id.serial);
-    for (const correlate::Call& call : blockers) shown.insert(call.id.serial);
-
+    const html::CallLists calls(report, calls_);
     const std::optional<Duration>& limit = report.filters.slower_than;
     const std::string only = limit ? " Only calls slower than " + duration_text(*limit) + "." : "";
-    const std::vector<Section> sections{
-        {"findings", "Findings", "", findings_markup(report, shown)},
-        {"over-time", "Latency over time",
-         "Calls by when they began. A cell has the colour of its main phase; stronger means more calls." +
-             only,
-         html::heat_map(heat)},
-        {"flame-graph", "Flame graph", "Width is time, summed over calls." + only,
-         flame.children.empty() ? Markup() : flame_element(flame)},
-        {"procedures", "Procedures", "Click a heading to sort.", html::procedure_table(report)},
+    const Markup heading = html::heading(report);
+    std::vector<Section> sections{
+        {"findings", "Findings", "", html::findings(report)},
+        {"procedures", "Procedures", "A heading sorts its table.", html::procedure_table(report)},
         {"peers", "Peers", "", html::peer_table(report)},
-        {"locks", "Locks", "Delay is the waiting that held up calls.", html::lock_table(report, shown)},
+        {"exports", "Exports", "", html::export_table(report)},
+        {"volumes", "Volumes", "", html::volume_table(report)},
+        {"files", "Files", "", html::file_table(report)},
+        {"users", "Users", "", html::user_table(report)},
+        {"locks", "Locks", "Delay is the waiting that held up calls.", html::lock_table(report, calls.shown),
+         lock_caution(report.filters)},
         {"typical", "Median and p99", "What an ordinary call and a slow one spend their time on." + only,
          html::typical_table(typical_calls(procedures_, report.role))},
-        {"in-flight", "Calls in flight", "Latency by how many calls were open when each arrived.",
+        {"in-flight", "Calls in flight",
+         "Latency by how many calls were open when each arrived. A rate is given for a level that held for a "
+         "tenth of the time; it is not the throughput of the trace.",
          html::concurrency_table(report)},
         {"slowest", "Slowest calls",
          "Waits are at their true times; the other phases fill the gaps in their usual order.",
-         html::waterfalls(calls_.slowest(), blockers, shown, origin_.value_or(WallTime{}))},
+         html::call_lists(report, calls)},
         {"notes", "Not seen", "", notes(report, procedures_)}};
-    file().write(page(report, sections).text + '\n');
+
+    // The two pictures can leave out detail, so they share the room that is left.
+    std::size_t taken = heading.text.size() + html::max_heat_cell_bytes;
+    for (const Section& section : sections) taken += section.body.text.size();
+    const std::size_t room = max_section_bytes - std::min(taken, max_section_bytes);
+    const FlameNode root = call_flame(procedures_, report);
+    const Markup flame =
+        root.children.empty() ? Markup() : flame_element(root, std::min(max_flame_bytes, room / 2));
+    const std::size_t heat_room = std::min(max_heat_call_bytes, room - std::min(flame.text.size(), room));
+    const report::HeatMap* heat = calls_.heat_map(report.role);
+    sections.insert(
+        sections.begin() + 1,
+        {{"over-time", "Latency over time",
+          "Calls by when they began. A cell has the colour of its main phase; stronger means more calls." +
+              only,
+          heat == nullptr ? Markup() : html::heat_map(*heat, report, calls, heat_room)},
+         {"flame-graph", "Flame graph", "Width is time, summed over calls." + only, flame}});
+    file().write(page(report, heading, std::move(sections)).text + '\n');
 }
 
 }  // namespace rpcscope::output

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <map>
-#include <optional>
-
 #include "output/output.h"
-#include "report/aggregate/blocked_calls.h"
-#include "report/aggregate/heat_map.h"
+#include "report/aggregate/notable_calls.h"
 #include "report/aggregate/procedure_table.h"
 
 namespace rpcscope::output {
@@ -21,10 +17,9 @@ class HtmlOutput : public Output {
   private:
     void write_ending(const report::Report& report) override;
 
-    std::optional<WallTime> origin_;
-    std::map<correlate::Role, report::HeatMap> heat_maps_;  ///< Only the report knows which role is shown.
+    bool has_started_ = false;
     report::ProcedureTable procedures_{report::ProcedureTable::Detail::pictures};
-    report::BlockedCalls calls_;
+    report::NotableCalls calls_;
 };
 
 }  // namespace rpcscope::output

@@ -26,6 +26,10 @@ Markup phase_bar(const correlate::PhaseTimes& phases, Duration scale) {
     return render(assets::bar_mustache, {{"phases", parts}});
 }
 
+std::string time_of_day(WallTime time, std::size_t decimals) {
+    return timestamp_text(time).substr(11, decimals == 0 ? 8 : 9 + decimals);
+}
+
 Markup call_link(const report::CallLink& call, const ShownCalls& shown) {
     return render(
         assets::call_link_mustache,

@@ -1,74 +1,56 @@
-#include <fmt/format.h>
-
-#include "assets.h"
 #include "base/units.h"
-#include "output/html/sections.h"
+#include "output/html/table.h"
 #include "output/text/summary_sections.h"
 
 namespace rpcscope::output::html {
 namespace {
 
-constexpr std::size_t max_table_bytes = 120'000;
 constexpr std::size_t max_typical_rows = 9;
 constexpr std::size_t max_sites = 3;
 
-/// A column's CSS class, which also tells the script how to sort it.
-constexpr std::string_view words = "text";
-constexpr std::string_view unsorted = "wide";
+Cells figure_cells(Cell name, const report::Figures& figures, const Cells& resends) {
+    Cells cells{std::move(name), count_cell("Calls", figures.calls),
+                errors_cell(figures.errors, figures.statuses)};
+    cells.insert(cells.end(), resends.begin(), resends.end());
+    cells.insert(cells.end(), {time_cell("p50", figures.latency.quantile(500)),
+                               time_cell("p99", figures.latency.quantile(990)),
+                               time_cell("Max", figures.latency.max()), time_cell("Time", figures.time())});
+    return cells;
+}
 
-struct Cell {
-    std::string_view heading;
-    Fields fields;
-    std::string_view kind = "number";
-};
+/// A call's own count is of duplicates for ONC RPC, and of packets for Rx.
+Cell call_resends_cell(const Transports& transports, const report::Figures& figures) {
+    const std::string_view heading = !transports.has_rx      ? "Duplicate calls"
+                                     : transports.has_oncrpc ? "Duplicates, Rx resends"
+                                                             : "Rx resends";
+    return count_cell(heading, figures.resends);
+}
 
-using Cells = std::vector<Cell>;
-
-template <typename Rows, typename CellsOf>
-Markup table(const Rows& rows, CellsOf cells_of) {
-    if (rows.empty()) return {};
-    std::vector<Fields> shown;
-    for (std::size_t bytes = 0; shown.size() < rows.size() && bytes < max_table_bytes;) {
-        const Cells cells = cells_of(rows[shown.size()]);
-        Markup row = render(assets::row_mustache,
-                            {{"cells", list_of(cells, [](const Cell& cell) { return cell.fields; })}});
-        bytes += row.text.size();
-        shown.push_back({{"row", std::move(row)}});
+Cells peer_resend_cells(const Transports& transports, const report::PeerRow& row) {
+    Cells cells;
+    if (transports.has_oncrpc) {
+        cells.push_back(call_resends_cell(transports, row.figures));
+        cells.push_back(count_cell("TCP retransmissions", row.transport.tcp_retransmits));
     }
-    const auto column = [](const Cell& cell) -> Fields {
-        return {{"heading", cell.heading}, {"class", cell.kind}, {"is_sorted", cell.kind != unsorted}};
-    };
-    return render(assets::table_mustache, {{"columns", list_of(cells_of(rows.front()), column)},
-                                           {"rows", shown},
-                                           remainder(shown.size(), rows.size())});
+    if (transports.has_rx) {
+        cells.push_back(count_cell("Rx resends sent", row.transport.rx_sent));
+        cells.push_back(count_cell("Rx resends received", row.transport.rx_received));
+    }
+    return cells;
 }
 
-template <typename Number>
-Cell number_cell(std::string_view heading, Number value, const std::string& shown) {
-    return {heading, {{"value", fmt::to_string(value)}, {"text", shown}}};
+/// The time over which calls in flight were counted: in each merged input apart, and only in windows.
+Duration time_watched(const report::Report& report) {
+    Duration time = report.source.parts.empty() ? report.duration : Duration{};
+    for (const correlate::TracePart& part : report.source.parts) time += part.duration;
+    return report.estimate ? std::chrono::round<Duration>(time * report.estimate->coverage) : time;
 }
 
-Cell count_cell(std::string_view heading, std::uint64_t count) {
-    return number_cell(heading, count, count_text(count));
-}
-
-Cell time_cell(std::string_view heading, Duration time) {
-    return number_cell(heading, time.count(), time > Duration{} ? duration_text(time) : "-");
-}
-
-Cell bar_cell(std::string_view heading, const correlate::PhaseTimes& phases, Duration scale) {
-    return {heading, {{"bar", phase_bar(phases, scale)}}, unsorted};
-}
-
-Cells figure_cells(Cell name, const report::Figures& figures) {
-    return {std::move(name),
-            count_cell("Calls", figures.calls),
-            count_cell("Errors", figures.errors),
-            count_cell("Resends", figures.resends),
-            time_cell("p50", figures.latency.quantile(500)),
-            time_cell("p99", figures.latency.quantile(990)),
-            time_cell("Max", figures.latency.max()),
-            time_cell("Time", figures.time())};
+/// A level that was only passed through has a rate that the server never kept up.
+Cell completion_rate_cell(const report::ConcurrencyRow& row, Duration watched) {
+    constexpr std::string_view heading = "Completed/s while at this level";
+    if (row.time_at_level < watched / 10) return number_cell(heading, 0, "-");
+    return number_cell(heading, row.calls_per_second(), rate_text(row.calls_per_second()));
 }
 
 Cell sites_cell(std::string_view heading, const std::vector<report::LockSite>& sites,
@@ -120,12 +102,15 @@ Markup concurrency_table(const report::Report& report) {
     Duration longest{};
     for (const report::ConcurrencyRow& row : report.concurrency)
         longest = std::max(longest, report::CallGroup{row.calls, row.phases}.mean().total());
+    const Duration watched = time_watched(report);
     return table(report.concurrency, [&](const report::ConcurrencyRow& row) -> Cells {
         std::string level = count_text(row.min_in_flight);
         if (row.max_in_flight != row.min_in_flight) level += "\u2013" + count_text(row.max_in_flight);
         return {number_cell("In flight", row.min_in_flight, level),
                 count_cell("Calls", row.calls),
-                number_cell("Calls/s", row.calls_per_second(), rate_text(row.calls_per_second())),
+                number_cell("Share of the time", row.time_at_level.count(),
+                            share_text(std::min(row.time_at_level, watched), watched)),
+                completion_rate_cell(row, watched),
                 time_cell("p50", row.latency.quantile(500)),
                 time_cell("p99", row.latency.quantile(990)),
                 time_cell("Max", row.latency.max()),
@@ -134,18 +119,22 @@ Markup concurrency_table(const report::Report& report) {
 }
 
 Markup procedure_table(const report::Report& report) {
+    const Transports transports(report);
     return table(report.procedures, [&](const report::ProcedureRow& row) {
         const Fields name{{"text", summary::label_of(row.name)},
                           {"role", row.role == report.role ? "" : name_of(row.role)}};
-        Cells cells = figure_cells({"Procedure", name, words}, row.figures);
+        Cells cells = figure_cells({"Procedure", name, words}, row.figures,
+                                   {call_resends_cell(transports, row.figures)});
         cells.push_back(bar_cell("Phases", row.figures.phases, row.figures.time()));
         return cells;
     });
 }
 
 Markup peer_table(const report::Report& report) {
-    return table(report.peers, [](const report::PeerRow& row) {
-        Cells cells = figure_cells({"Peer", {{"text", row.address}}, words}, row.figures);
+    const Transports transports(report);
+    return table(report.peers, [&](const report::PeerRow& row) {
+        Cells cells = figure_cells({"Peer", {{"text", row.address}}, words}, row.figures,
+                                   peer_resend_cells(transports, row));
         cells.push_back(count_cell("In flight", row.max_in_flight));
         cells.push_back(time_cell("RTT", row.round_trips.mean()));
         cells.push_back(bar_cell("Phases", row.figures.phases, row.figures.time()));

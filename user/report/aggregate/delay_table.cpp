@@ -194,6 +194,23 @@ std::vector<DelayRow> DelayTable::rows(Describer& describer) const {
     return rows;
 }
 
+void DelayTable::Part::list_calls(std::vector<std::uint64_t>& serials) const {
+    for (const Example& example : worst) {
+        if (example.call) serials.push_back(example.call->serial);
+    }
+    for (const Link& link : chain) {
+        if (link.thread && link.thread->call() != nullptr) serials.push_back(link.thread->call()->serial);
+    }
+}
+
+void DelayTable::list_calls(std::vector<std::uint64_t>& serials) const {
+    for (const auto& entry : groups_.entries()) {
+        entry.row.whole.list_calls(serials);
+        for (const Part& part : entry.row.by_way_of) part.list_calls(serials);
+        entry.row.stuck.list_calls(serials);
+    }
+}
+
 std::vector<ClientDelay> DelayTable::client_rows() const {
     std::vector<ClientDelay> rows;
     for (const auto& entry : clients_.entries()) {

@@ -30,6 +30,8 @@ class DelayTable {
     /// Costliest first.
     [[nodiscard]] std::vector<DelayRow> rows(Describer& describer) const;
     [[nodiscard]] std::vector<ClientDelay> client_rows() const;
+    /// The worst victims, and the calls in their chains: all that a finding can cite from these rows.
+    void list_calls(std::vector<std::uint64_t>& serials) const;
     [[nodiscard]] std::uint64_t overflows() const { return groups_.evictions(); }
 
   private:
@@ -51,6 +53,7 @@ class DelayTable {
         void add(Example example, Duration lost, const Chain& longest);
         void offer(const Example& example);
         void merge(const Part& other);
+        void list_calls(std::vector<std::uint64_t>& serials) const;
         [[nodiscard]] DelayPart describe(Describer& describer) const;
     };
 
