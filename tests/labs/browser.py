@@ -1,10 +1,12 @@
 """Headless Chromium, which notes every request and error of the pages that it opens."""
 
+import base64
 import json
 import os
 import shutil
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +61,42 @@ class Browser:
         self.requests()
         self.driver.get(path.as_uri())
 
+    def open_cleanly(self, path: Path) -> None:
+        """The same, and checks that it parses, logs nothing and asks for nothing."""
+        self.open(path)
+        assert self.requests() == [path.as_uri()]
+        assert self.messages() == []
+        assert self.find("parsererror") == []
+
+    @contextmanager
+    def emulating(self, *, width: int = 1280, dark: bool = False, media: str = "screen") -> Iterator[None]:
+        """A window can be no narrower than 500 pixels, so the page is told that it is."""
+        command = self.driver.execute_cdp_cmd
+        command("Emulation.setDeviceMetricsOverride",
+                {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        command("Emulation.setEmulatedMedia", {"media": media, "features": [scheme]})
+        try:
+            yield
+        finally:
+            command("Emulation.setEmulatedMedia", {"media": "", "features": []})
+            command("Emulation.clearDeviceMetricsOverride", {})
+
+    def pdf(self, *, backgrounds: bool = False) -> bytes:
+        """As a print dialog makes it, where backgrounds are off unless the user asks for them."""
+        printed = self.driver.execute_cdp_cmd("Page.printToPDF", {"printBackground": backgrounds})
+        return base64.b64decode(printed["data"])
+
+    def each(self, selector: str, expression: str) -> list[Any]:
+        """The value of a JavaScript expression for each such element, which it calls `node`."""
+        script = f"return Array.from(document.querySelectorAll(arguments[0]), (node) => {expression})"
+        return list(self.driver.execute_script(script, selector))
+
+    def press(self, *keys: str) -> None:
+        """They go to whatever has the focus."""
+        actions: Any = webdriver.ActionChains
+        actions(self.driver).send_keys(*keys).perform()
+
     def find(self, selector: str) -> list[Any]:
         return list(self.driver.find_elements("css selector", selector))
 
@@ -69,8 +107,7 @@ class Browser:
 
     def texts(self, selector: str) -> list[str]:
         """The text of each such element, shown or not."""
-        script = "return Array.from(document.querySelectorAll(arguments[0]), (node) => node.textContent)"
-        return list(self.driver.execute_script(script, selector))
+        return self.each(selector, "node.textContent")
 
     def messages(self) -> list[str]:
         """What the console has shown since the last look, script and policy errors included."""

@@ -114,20 +114,13 @@ def test_timeline_has_an_arrow_from_the_holder_to_each_waiter(convoy):
     assert unblocked >= set(convoy.planted.lookups)
 
 
-def open_cleanly(browser, path):
-    browser.open(path)
-    assert browser.requests() == [path.as_uri()]
-    assert browser.messages() == []
-    assert browser.find("parsererror") == []
-
-
 def frame_named(browser, name):
     return browser.find("#flame .frame")[browser.texts("#flame .frame text").index(name)]
 
 
 @pytest.mark.parametrize("kind", ["svg", "html"])
 def test_zoom_and_search(browser, convoy, kind):
-    open_cleanly(browser, convoy.file(kind))
+    browser.open_cleanly(convoy.file(kind))
     root, rename, lookup = (frame_named(browser, name) for name in ("all calls", "RENAME", "LOOKUP"))
     assert rename.rect["width"] < root.rect["width"] / 2
     rename.click()
@@ -145,7 +138,7 @@ def test_zoom_and_search(browser, convoy, kind):
 
 
 def test_findings_come_first_and_tables_sort(browser, convoy):
-    open_cleanly(browser, convoy.file("html"))
+    browser.open_cleanly(convoy.file("html"))
     assert "lock_convoy" in browser.texts("section")[0]
     counts = sorted(row["calls"] for row in convoy.report["procedures"])
     by_name, by_calls = browser.find("#procedures th button")[:2]
@@ -159,7 +152,7 @@ def test_findings_come_first_and_tables_sort(browser, convoy):
 
 
 def test_a_waiter_links_to_the_call_that_blocked_it(browser, convoy):
-    open_cleanly(browser, convoy.file("html"))
+    browser.open_cleanly(convoy.file("html"))
     waiter, holder = (convoy.one(xid=xid)["id"] for xid in (convoy.planted.lookups[0], convoy.planted.rename))
     browser.driver.execute_script("for (const call of document.querySelectorAll('.call')) call.open = false")
     browser.find(f"#call-{waiter} > summary a")[0].click()
@@ -168,7 +161,7 @@ def test_a_waiter_links_to_the_call_that_blocked_it(browser, convoy):
 
 @pytest.mark.parametrize("kind, scripts", [("svg", 1), ("html", 2)])
 def test_names_that_look_like_markup_stay_text(browser, odd_names, kind, scripts):
-    open_cleanly(browser, odd_names.file(kind))
+    browser.open_cleanly(odd_names.file(kind))
     assert (len(browser.find("script")), browser.find("img")) == (scripts, [])
     assert any(name.startswith(ODD_SYMBOL) for name in browser.texts("#flame .frame text"))
     assert ODD_THREAD in browser.texts(".title" if kind == "svg" else "#locks")[0]

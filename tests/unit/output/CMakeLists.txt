@@ -1,5 +1,6 @@
 add_unit_tests(output
-    background_test.cpp comparison_test.cpp formats_test.cpp output_file_test.cpp pictures_test.cpp)
+    background_test.cpp comparison_test.cpp formats_test.cpp notable_calls_test.cpp output_file_test.cpp
+    pictures_test.cpp)
 
 add_executable(print_sample print_sample.cpp)
 target_link_libraries(print_sample PRIVATE rpcscope_output)

@@ -5,6 +5,7 @@
 #include "output/flame/folded.h"
 #include "output/html/html_output.h"
 #include "output/markup.h"
+#include "output/warning_markup.h"
 #include "report/aggregate/typical_calls.h"
 #include "report/call_timeline.h"
 #include "unit/output/scratch_directory.h"
@@ -118,6 +119,29 @@ TEST(FlameSvg, DrawsWidthsWithTheCallersColoursAndTooltips) {
     }
 }
 
+TEST(FlameSvg, AFrameWithNoRoomIsListedForTheSearchOrCounted) {
+    FlameNode root{.name = "all"};
+    for (int number = 0; number < 100; ++number)
+        root.child("f" + std::to_string(number)).self = 100ms - number * 1ms;
+    const std::string svg = flame_element(root, 2000).text;
+    EXPECT_THAT(svg, Not(HasSubstr(">f10<")));
+    EXPECT_THAT(svg, HasSubstr(" f10\n"));
+    EXPECT_THAT(svg, testing::ContainsRegex("data-unlisted=\"8[0-9] names\""));
+}
+
+TEST(Warnings, WrapWithoutLosingAWordAndCountThoseWithNoRoom) {
+    const std::string sentence =
+        "'" + std::string(200, 'x') + "' is \u65e5\u672c cut short, " + std::string(100, 'y');
+    std::string joined;
+    for (const std::string& line : warning_lines({sentence})) {
+        EXPECT_LE(line.size(), 120U);
+        joined += line;
+    }
+    EXPECT_EQ(joined, "Warning: " + sentence);
+    EXPECT_EQ(warning_lines(std::vector(500, std::string(91, 'w'))).back(),
+              "And 300 more warnings, which --json lists.");
+}
+
 TEST(Timeline, PutsAWaitAtItsTimeAndTheRestAroundIt) {
     Wait wait = lock_wait(0x10, 900us);
     wait.start = Time(15us);
@@ -130,15 +154,6 @@ TEST(Timeline, PutsAWaitAtItsTimeAndTheRestAroundIt) {
                                       {Phase::cpu, 915us, 15us}}));
 }
 
-TEST(HeatMap, ColumnsWidenAndKeepEveryCall) {
-    HeatMap map;
-    for (int second = -1; second < 999; ++second) map.add(second * 1s, call(getattr3, 1ms).phases);
-    EXPECT_EQ(map.column_width(), 8192ms);
-    std::uint64_t calls = 0;
-    for (const HeatMap::Column& column : map.columns()) calls += column[3 * HeatMap::rows_per_decade].calls;
-    EXPECT_EQ(calls, 1000U);
-}
-
 TEST(TypicalCalls, TheTailHasItsOwnPhases) {
     ProcedureTable typical(ProcedureTable::Detail::pictures);
     const Call quick = call(lookup3, 50us);
@@ -148,29 +163,34 @@ TEST(TypicalCalls, TheTailHasItsOwnPhases) {
     EXPECT_EQ(std::tuple(all.calls, all.median, all.p99), std::tuple(100U, quick.phases, slow.phases));
 }
 
-TEST(BlockedCalls, KeepsAQuickBlockerWhicheverEndsFirst) {
-    Call blocker = call(rename3, 1us);
-    blocker.id.serial = 500;
-    const Call waiter = locked_lookup(held_by(lock_wait(0x10, 900us), holder(nullptr, &blocker)));
-    for (const bool blocker_is_first : {true, false}) {
-        BlockedCalls calls;
-        for (std::size_t step = 0; step < BlockedCalls::max_slowest; ++step) calls.add(call(getattr3, 100us));
-        calls.add(blocker_is_first ? blocker : waiter);
-        calls.add(blocker_is_first ? waiter : blocker);
-        ASSERT_EQ(calls.blockers().size(), 1U);
-        EXPECT_EQ(calls.blockers()[0].id.serial, 500U);
-    }
-}
-
 using Html = ScratchDirectory;
 
 TEST_F(Html, AnEmptyTraceSaysSoAndWarnsOfLosses) {
     Report report;
     report.quality.missed[Miss::lost_events] = 1234;
     HtmlOutput(Destination::find(path("report.html"))).finish(report);
-    EXPECT_THAT(contents("report.html"), HasSubstr("No calls to report."));
+    EXPECT_THAT(contents("report.html"), HasSubstr("No calls were seen."));
     EXPECT_THAT(contents("report.html"), testing::ContainsRegex("Calls may be missing.*1,234"));
     EXPECT_THAT(contents("report.html"), Not(HasSubstr("<table")));
+}
+
+TEST_F(Html, APathStaysTextWhereverACallIsShown) {
+    Call read = call(lookup3, 1ms);
+    read.ganesha_file = GaneshaFile{};
+    HtmlOutput output(Destination::find(path("report.html")));
+    // Enough for some to be listed, some to be spare waterfalls and some to be only a line in a cell.
+    for (read.id.serial = 1; read.id.serial < 2000; ++read.id.serial) {
+        read.wall_start = WallTime(read.id.serial * 1ms);
+        read.phases[Phase::cpu] = Duration(1000U << (read.id.serial % 16));
+        output.on_call(read);
+    }
+    Report report{.duration = 2s, .files = {{file_of(read)}}};
+    report.names.add(FileNamed{.file = 0, .path = "/a\"><img\n|"});
+    output.finish(report);
+    const std::string page = contents("report.html");
+    EXPECT_THAT(page, Not(HasSubstr("<img")));
+    for (const std::string after : {"</td>", "</span>", "\n"})
+        EXPECT_NE(page.find("/a&#34;&gt;&lt;img\\x0a|" + after), std::string::npos) << after;
 }
 
 }  // namespace

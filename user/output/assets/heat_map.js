@@ -44,6 +44,10 @@
         call.removeAttribute("id");
         call.removeAttribute("open");
         call.dataset.id = fields[0];
+        // The page's lists have scales of their own. Here every bar is full.
+        for (const part of call.querySelector(".bar").children) {
+            part.style.flex = `${1000 * parseFloat(part.style.width)} 0 0`;
+        }
         return call;
     }
 
@@ -53,7 +57,7 @@
         chosen = cell;
         cell.element.classList.add("chosen");
         const lines = cell.element.dataset.calls.split("\n").filter(Boolean);
-        const rest = lines.length > 0 ? "The slowest:" : "The page had no room for them; --calls lists every call.";
+        const rest = lines.length > 0 ? "Slowest first:" : "The page had no room for more; --calls lists every call.";
         caption.textContent = `${cell.element.textContent}. ${rest}`;
         caption.className = "";
         list.replaceChildren(...lines.map(drawCall));
