@@ -163,6 +163,8 @@ def test_cut_or_damaged_recording_reads_up_to_that_place(convoy, recording):
         recording.write_bytes(whole[:length] + bytes([whole[length] ^ 0xff]) + whole[length + 1:])
         damaged = Replay(recording)
         assert "cut short" in cut.stderr and "warning" in damaged.stderr
+        for replay in (cut, damaged):
+            assert replay.stderr == f"rpcscope: warning: {replay.report['warnings'].pop()}\n"
         assert damaged.report == cut.report
         counts.append(cut.report["totals"]["calls"])
     assert counts == sorted(counts) and counts[-1] >= 5000

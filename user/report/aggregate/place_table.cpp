@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "report/frames.h"
+
 namespace rpcscope::report {
 
 void PlaceTable::add(const correlate::Call& call) {
@@ -16,20 +18,27 @@ void PlaceTable::add(const correlate::Call& call) {
 
 std::vector<PlaceRow> PlaceTable::rows(Describer& describer) const {
     using Text = std::optional<std::string>;
-    // Equal texts and stacks need not be one object.
-    std::map<std::tuple<correlate::Phase, Text, Text, Text, StackNames>, Waits> alike;
-    for (const auto& entry : places_.entries()) {
-        const auto& [phase, system_call, mount_point, peer, stack] = entry.key;
-        alike[{phase, text_if_any(system_call), text_if_any(mount_point), text_if_any(peer),
-               describer.describe_stack(stack)}]
-            .absorb(entry.row);
+    std::vector<const decltype(places_)::Entry*> entries;
+    entries.reserve(places_.entries().size());
+    for (const auto& entry : places_.entries()) entries.push_back(&entry);
+    sort_costliest_first(entries, [](const auto* entry) { return entry->row.time; });
+    // Many stacks lead to one function. The costliest stands for them all.
+    std::map<std::tuple<correlate::Phase, Text, Text, Text, Text>, PlaceRow> alike;
+    for (const auto* entry : entries) {
+        const auto& [phase, system_call, mount_point, peer, stack] = entry->key;
+        const PlaceRow place{phase, text_if_any(system_call), text_if_any(mount_point), text_if_any(peer),
+                             describer.describe_stack(stack)};
+        PlaceRow& row = alike
+                            .try_emplace({phase, place.system_call, place.mount_point, place.socket_peer,
+                                          own_function(place.stack)},
+                                         place)
+                            .first->second;
+        row.waits += entry->row.count;
+        row.time += entry->row.time;
     }
     std::vector<PlaceRow> rows;
     rows.reserve(alike.size());
-    for (const auto& [key, waits] : alike) {
-        const auto& [phase, system_call, mount_point, peer, stack] = key;
-        rows.push_back({phase, system_call, mount_point, peer, stack, waits.count, waits.time});
-    }
+    for (auto& place : alike) rows.push_back(std::move(place.second));
     sort_costliest_first(rows, [](const PlaceRow& row) { return row.time; });
     rows.resize(std::min(rows.size(), max_rows));
     return rows;

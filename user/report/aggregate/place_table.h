@@ -9,7 +9,7 @@
 
 namespace rpcscope::report {
 
-/// Where the calls' `io` and `wait` time went: by system call, file system or socket, and stack.
+/// Where the calls' `io` and `wait` time went: by system call, file system or socket, and function.
 class PlaceTable {
   public:
     static constexpr std::size_t capacity = 1024;
