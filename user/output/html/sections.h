@@ -18,7 +18,7 @@ namespace rpcscope::output::html {
 
 inline constexpr std::size_t max_sentence_width = 1000;
 /// The most that the heat map's cells and axes take, without their calls.
-inline constexpr std::size_t max_heat_cell_bytes = 620'000;
+inline constexpr std::size_t max_heat_cell_bytes = 750'000;
 
 /// The ids of the calls that the page shows, and so can link to.
 using ShownCalls = std::set<std::uint64_t>;
