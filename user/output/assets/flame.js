@@ -17,12 +17,13 @@
     const leftOut = document.getElementById("flame-left-out");
     const hint = Array.from(status.childNodes);
 
+    const widthIn = (text) => Math.max(parseFloat(text), MIN_WIDTH);
     // Positions are percentages of the whole graph. The root comes first.
     const frames = Array.from(graph.querySelectorAll(".frame"), (element) => ({
         element,
         name: element.querySelector("text").textContent.toLowerCase(),
         left: parseFloat(element.getAttribute("x")),
-        width: Math.max(parseFloat(element.getAttribute("width")), MIN_WIDTH),
+        width: widthIn(element.getAttribute("width")),
         top: parseFloat(element.getAttribute("y")),
     }));
     if (frames.length === 0) return;
@@ -30,7 +31,7 @@
     const undrawn = leftOut.textContent.split("\n").filter(Boolean).map((line) => {
         const [left, width, ...words] = line.split(" ");
         const label = words.join(" ");
-        return { label, name: label.toLowerCase(), left: Number(left), width: Math.max(Number(width), MIN_WIDTH) };
+        return { label, name: label.toLowerCase(), left: Number(left), width: widthIn(width) };
     });
     const lowestTop = (some) => some.reduce((lowest, frame) => Math.max(lowest, frame.top), 0);
     const fullTop = lowestTop(frames);
@@ -77,7 +78,8 @@
         const minWidth = (MIN_ROW_PIXELS / pixels) * focus.width;
         const isWide = (frame) => frame.width >= minWidth;
         const found = matches.filter((frame) => covers(focus, frame));
-        const lastTop = lowestTop([...frames.filter((frame) => covers(focus, frame) && isWide(frame)), ...found]);
+        const wide = frames.filter((frame) => covers(focus, frame) && isWide(frame));
+        const lastTop = lowestTop([...wide, ...found]);
         graph.setAttribute("height", fullHeight - fullTop + lastTop);
         status.setAttribute("y", statusTop - fullTop + lastTop);
         for (const frame of frames) {
@@ -133,7 +135,8 @@
 
     // The frames of a row are in order of width, so the first child is the widest.
     function neighbour(key) {
-        const rowAt = (step) => frames.filter((frame) => isShown(frame) && frame.top === cursor.top + step * ROW_HEIGHT);
+        const shown = frames.filter(isShown);
+        const rowAt = (step) => shown.filter((frame) => frame.top === cursor.top + step * ROW_HEIGHT);
         const byPosition = rowAt(0).sort((a, b) => a.left - b.left);
         switch (key) {
         case "ArrowUp": return rowAt(-1).find((frame) => covers(frame, cursor));
@@ -167,7 +170,10 @@
         frame.element.addEventListener("mouseleave", showHint);
     }
     // On the document, since a listener for focus would make an SVG element a stop for Tab.
-    document.addEventListener("focusin", (event) => (event.target === cursor.element ? describe(cursor) : showHint()));
+    document.addEventListener("focusin", (event) => {
+        if (event.target === cursor.element) describe(cursor);
+        else showHint();
+    });
     search.addEventListener("input", highlight);
     search.addEventListener("keydown", (event) => {
         if (event.key !== "Enter" || matches.length === 0) return;

@@ -57,7 +57,7 @@
         chosen = cell;
         cell.element.classList.add("chosen");
         const lines = cell.element.dataset.calls.split("\n").filter(Boolean);
-        const rest = lines.length > 0 ? "Slowest first:" : "The page had no room for more; --calls lists every call.";
+        const rest = lines.length > 0 ? "Slowest first:" : "The page is full; --calls lists every call.";
         caption.textContent = `${cell.element.textContent}. ${rest}`;
         caption.className = "";
         list.replaceChildren(...lines.map(drawCall));
