@@ -291,6 +291,19 @@ struct Report {
         return per_second(estimate && totals.calls == 0 ? estimate->calls : count);
     }
 
+    /// The time over which calls in flight were counted: in each merged input apart, and only in windows.
+    [[nodiscard]] Duration time_watched() const {
+        Duration time = source.parts.empty() ? duration : Duration{};
+        for (const correlate::TracePart& part : source.parts) time += part.duration;
+        return estimate ? std::chrono::round<Duration>(time * estimate->coverage) : time;
+    }
+
+    /// Empty for a level that was only passed through, whose rate the server never kept up.
+    [[nodiscard]] std::optional<double> steady_rate(const ConcurrencyRow& row) const {
+        return row.time_at_level >= time_watched() / 10 ? std::optional(row.calls_per_second())
+                                                        : std::nullopt;
+    }
+
     /// Each once.
     [[nodiscard]] std::vector<std::string> finding_ids() const {
         std::vector<std::string> ids;

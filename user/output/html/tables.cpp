@@ -39,18 +39,9 @@ Cells peer_resend_cells(const Transports& transports, const report::PeerRow& row
     return cells;
 }
 
-/// The time over which calls in flight were counted: in each merged input apart, and only in windows.
-Duration time_watched(const report::Report& report) {
-    Duration time = report.source.parts.empty() ? report.duration : Duration{};
-    for (const correlate::TracePart& part : report.source.parts) time += part.duration;
-    return report.estimate ? std::chrono::round<Duration>(time * report.estimate->coverage) : time;
-}
-
-/// A level that was only passed through has a rate that the server never kept up.
-Cell completion_rate_cell(const report::ConcurrencyRow& row, Duration watched) {
-    constexpr std::string_view heading = "Completed/s while at this level";
-    if (row.time_at_level < watched / 10) return number_cell(heading, 0, "-");
-    return number_cell(heading, row.calls_per_second(), rate_text(row.calls_per_second()));
+Cell completion_rate_cell(const report::Report& report, const report::ConcurrencyRow& row) {
+    const std::optional<double> rate = report.steady_rate(row);
+    return number_cell("Completed/s while at this level", rate.value_or(0), rate ? rate_text(*rate) : "-");
 }
 
 Cell sites_cell(std::string_view heading, const std::vector<report::LockSite>& sites,
@@ -102,7 +93,7 @@ Markup concurrency_table(const report::Report& report) {
     Duration longest{};
     for (const report::ConcurrencyRow& row : report.concurrency)
         longest = std::max(longest, report::CallGroup{row.calls, row.phases}.mean().total());
-    const Duration watched = time_watched(report);
+    const Duration watched = report.time_watched();
     return table(report.concurrency, [&](const report::ConcurrencyRow& row) -> Cells {
         std::string level = count_text(row.min_in_flight);
         if (row.max_in_flight != row.min_in_flight) level += "\u2013" + count_text(row.max_in_flight);
@@ -110,7 +101,7 @@ Markup concurrency_table(const report::Report& report) {
                 count_cell("Calls", row.calls),
                 number_cell("Share of the time", row.time_at_level.count(),
                             share_text(std::min(row.time_at_level, watched), watched)),
-                completion_rate_cell(row, watched),
+                completion_rate_cell(report, row),
                 time_cell("p50", row.latency.quantile(500)),
                 time_cell("p99", row.latency.quantile(990)),
                 time_cell("Max", row.latency.max()),

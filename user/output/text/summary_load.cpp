@@ -70,11 +70,10 @@ void add_concurrency(TextPage& page, const report::Report& report) {
     if (levels.size() < 2) return;
     TextTable table{{"IN FLIGHT", "CALLS", "OF TRACE", "DONE/S THEN", "P50", "P99"}};
     for (const report::ConcurrencyRow* row : levels) {
-        // A level that was only passed through has a rate that the server never kept up.
-        const bool is_steady = row->time_at_level * 10 >= report.duration;
+        const std::optional<double> rate = report.steady_rate(*row);
         table.rows.push_back(
-            {{level_text(*row), count_text(row->calls), share_text(row->time_at_level, report.duration),
-              is_steady ? rate_text(row->calls_per_second()) : "-", duration_text(row->latency.quantile(500)),
+            {{level_text(*row), count_text(row->calls), share_text(row->time_at_level, report.time_watched()),
+              rate ? rate_text(*rate) : "-", duration_text(row->latency.quantile(500)),
               duration_text(row->latency.quantile(990))},
              row->phases});
     }

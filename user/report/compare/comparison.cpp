@@ -83,8 +83,10 @@ std::vector<StatusChange> status_changes(const RunFigures& before, const RunFigu
 std::vector<std::string> warnings_on(const RunFigures& before, const RunFigures& after) {
     std::vector<std::string> warnings;
     for (const RunFigures* run : {&before, &after}) {
-        for (const std::string& warning : run->warnings)
-            warnings.push_back(fmt::format("In {}: {}.", run->name, warning));
+        for (const std::string& warning : run->warnings) {
+            const bool names_run = warning.starts_with('\'' + run->name + '\'');
+            warnings.push_back(names_run ? warning + '.' : fmt::format("In {}: {}.", run->name, warning));
+        }
         if (run->lost_calls) warnings.push_back(fmt::format("Calls may be missing from {}.", run->name));
         if (run->skipped_windows)
             warnings.push_back(
