@@ -45,7 +45,8 @@ target_include_directories(rpcscope_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/layers/protocol/bpf)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/bpf/recognise.h ${CMAKE_CURRENT_BINARY_DIR}/layers/protocol/bpf/recognise.h
      SYMBOLIC)
-target_link_libraries(rpcscope_symbols PUBLIC PkgConfig::libdw PRIVATE PkgConfig::liblzma ${CMAKE_DL_LIBS})
+target_link_libraries(rpcscope_symbols
+    PUBLIC PkgConfig::libdw PRIVATE PkgConfig::capstone PkgConfig::liblzma ${CMAKE_DL_LIBS})
 # No other layer sees the probes' records.
 target_link_libraries(rpcscope_source
     PRIVATE rpcscope_probes BZip2::BZip2 ZLIB::ZLIB PkgConfig::libzstd PkgConfig::libpcap)
