@@ -29,3 +29,15 @@ def build_id(binary: Path) -> str:
 def address_of(symbol: str, binary: Path) -> int:
     (address,) = [line.split()[0] for line in run("nm", binary).splitlines() if line.split()[-1] == symbol]
     return int(address, 16)
+
+
+def function_that_refers_to(text: str, binary: Path) -> int:
+    """The start of the first function that takes the address of this string. For x86-64."""
+    # In a shared library from GNU ld, a constant's address is its offset in the file.
+    address = binary.read_bytes().index(b"\0" + text.encode() + b"\0") + 1
+    listing = run("objdump", "--disassemble", "--no-show-raw-insn", binary)
+    use = listing.rindex("\n", 0, listing.index(f"# {address:x} "))
+    place = int(listing[use:].split(":", 1)[0], 16)
+    extents = re.findall(r"pc=(\w+)\.\.(\w+)", run("readelf", "--debug-dump=frames", binary))
+    (start,) = [int(start, 16) for start, end in extents if int(start, 16) <= place < int(end, 16)]
+    return start

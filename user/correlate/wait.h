@@ -16,15 +16,23 @@ constexpr std::string_view name_of(LockKind kind) {
     return enum_name(kind, "mutex", "rwlock", "condition", "allocator");
 }
 
+/// Where a lock's name is from. All but the first are inferred.
+enum class NameSource : std::uint8_t { symbols, place, expression };
+
 /// A lock is identified by its process and address.
 struct Lock {
     std::uint32_t pid = 0;
     std::uint64_t address = 0;
     LockKind kind = LockKind::mutex;
-    /// A global's symbol, or for a lock on the heap the function that takes it. Null if neither is known.
+    /// By the rules in threads/lock_names.h. Null if nothing is known of it.
     Label name;
     bool is_global = false;
     std::uint32_t part = 0;  ///< Which of several merged traces it belongs to.
+    NameSource named_by = NameSource::symbols;
+    /// If the name is inferred, the one that it would have had otherwise, such as "server+0x4a040".
+    Label plain_name;
+
+    [[nodiscard]] bool is_inferred() const { return named_by != NameSource::symbols; }
 };
 
 struct ThreadRef {

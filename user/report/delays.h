@@ -63,10 +63,17 @@ inline Duration transfer_allowance(std::uint64_t bytes) {
 
 /// A place in the program's own code.
 struct CodePlace {
-    std::string function;  ///< With the nearest named caller, if it has no name. Empty if there is no stack.
+    /// Without a name, its source file or library and the nearest named caller: "vnode.c under ~StoreData64".
+    /// Empty if there is no stack.
+    std::string function;
     std::string library;
     bool is_in_export = false;  ///< Ganesha's file system layer led here.
     bool is_in_logging = false;
+    /// "entry->content_lock in ~mdc_get_parent (mdcache_helpers.c:461)", if it takes a lock that is so known.
+    std::string lock_expression;
+    /// Where a lock is taken, for one with no name of its own: "in vnode.c, under ~StoreData64".
+    /// Empty if an offset is all that is known.
+    std::string lock_place;
 };
 
 struct LinkRecord {

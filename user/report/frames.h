@@ -19,5 +19,7 @@ std::optional<std::string> own_function(const StackNames& stack);
 
 /// Where a thread with this stack is. `stack` may be null.
 CodePlace code_place_of(const StackRef& stack);
+/// As much of that as the names alone tell.
+CodePlace code_place_of(const StackNames& stack);
 
 }  // namespace rpcscope::report

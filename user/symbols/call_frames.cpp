@@ -131,14 +131,14 @@ std::optional<FrameRule> CallFrames::rule_at(std::uint64_t address) const {
     return rule;
 }
 
-std::optional<std::uint64_t> CallFrames::function_start(std::uint64_t address) {
+std::optional<AddressRange> CallFrames::function_at(std::uint64_t address) {
     if (index_) {
         const auto excerpt = index_->excerpt_for(address);
-        return excerpt ? CallFrames(*excerpt, section_).function_start(address) : std::nullopt;
+        return excerpt ? CallFrames(*excerpt, section_).function_at(address) : std::nullopt;
     }
     if (!functions_) functions_ = read_function_ranges(file_, section_ == FrameSection::eh_frame);
     const AddressRange* function = find_range(*functions_, address);
-    return function != nullptr ? std::optional(function->start) : std::nullopt;
+    return function != nullptr ? std::optional(*function) : std::nullopt;
 }
 
 }  // namespace rpcscope::symbols

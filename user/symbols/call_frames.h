@@ -23,7 +23,7 @@ class CallFrames {
 
     /// Nothing if the section does not cover `address`.
     [[nodiscard]] std::optional<FrameRule> rule_at(std::uint64_t address) const;
-    std::optional<std::uint64_t> function_start(std::uint64_t address);
+    std::optional<AddressRange> function_at(std::uint64_t address);
 
   private:
     const ElfFile& file_;

@@ -9,11 +9,12 @@
 namespace rpcscope::symbols {
 
 ModuleFile::ModuleFile(std::unique_ptr<ElfFile> elf, std::string path, std::shared_ptr<const OpenFile> root,
-                       DebugFiles& debug_files)
+                       DebugFiles& debug_files, std::span<const RxService> rx_services)
     : elf_(std::move(elf)),
       path_(std::move(path)),
       root_(std::move(root)),
       debug_files_(debug_files),
+      rx_services_(rx_services),
       segments_(elf_->load_segments()) {}
 
 std::optional<std::uint64_t> ModuleFile::load_bias(const Mapping& mapping) const {
@@ -36,9 +37,39 @@ Frame ModuleFile::name_function(std::uint64_t address) {
     if (const Symbol* symbol = symbols().find(address)) {
         return {display_name(symbol->name), description_, symbol->start, true};
     }
-    auto start = eh_frame().function_start(address);
-    if (!start) start = debug_frame().function_start(address);
-    return {name_by_address(start.value_or(address)), description_, start.value_or(address), false};
+    const auto extent = function_at(address);
+    const std::uint64_t start = extent ? extent->start : address;
+    Frame frame{name_by_address(start), description_, start};
+    InferredNames* names = extent ? inferred_names() : nullptr;
+    if (names == nullptr) return frame;
+    const InferredFunction function = names->function(*extent);
+    frame.source_file = function.source_file;
+    frame.inferred = !function.name.empty();
+    if (frame.inferred) {
+        frame.name = inferred_mark + function.name;
+    } else if (frame.source_file) {
+        frame.name += fmt::format(" ({}{})", inferred_mark, *frame.source_file);
+    }
+    return frame;
+}
+
+LockSource ModuleFile::lock_site(std::uint64_t return_address) {
+    InferredNames* names = inferred_names();
+    const auto extent = names != nullptr ? function_at(return_address - 1) : std::nullopt;
+    return extent ? names->lock_site(*extent, return_address) : LockSource{};
+}
+
+std::optional<AddressRange> ModuleFile::function_at(std::uint64_t address) {
+    const auto extent = eh_frame().function_at(address);
+    return extent ? extent : debug_frame().function_at(address);
+}
+
+InferredNames* ModuleFile::inferred_names() {
+    // Reports know the frames of these by their names, and pass over them to the program's own.
+    for (const std::string_view library : {"libc.so", "libc-", "libpthread", "libstdc++"}) {
+        if (file_name().starts_with(library)) return nullptr;
+    }
+    return inferred_names_ ? &*inferred_names_ : &inferred_names_.emplace(*elf_, rx_services_);
 }
 
 std::string ModuleFile::name_variable(std::uint64_t address) {
@@ -74,8 +105,12 @@ CallFrames& ModuleFile::debug_frame() {
     return debug_frame_.emplace(separate != nullptr ? *separate : *elf_, FrameSection::debug_frame);
 }
 
+std::string_view ModuleFile::file_name() const {
+    return std::string_view(path_).substr(path_.rfind('/') + 1);
+}
+
 std::string ModuleFile::name_by_address(std::uint64_t address) const {
-    return fmt::format("{}+{:#x}", path_.substr(path_.rfind('/') + 1), address);
+    return fmt::format("{}+{:#x}", file_name(), address);
 }
 
 }  // namespace rpcscope::symbols

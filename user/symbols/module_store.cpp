@@ -58,7 +58,8 @@ std::shared_ptr<ModuleFile> ModuleStore::open(std::uint32_t pid, const Mapping& 
     absl::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
     auto elf = ElfFile::from_file(std::move(*file));
     if (!elf || !elf->is_native()) return nullptr;
-    auto module = std::make_shared<ModuleFile>(std::move(elf), mapping.path, root_of(pid), debug_files_);
+    auto module =
+        std::make_shared<ModuleFile>(std::move(elf), mapping.path, root_of(pid), debug_files_, rx_services_);
     files_[identity] = module;
     return module;
 }

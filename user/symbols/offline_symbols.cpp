@@ -26,8 +26,10 @@ Stack OfflineSymbols::name_frames(Stack stack) {
         if (file == nullptr) continue;
         Module module = *frame.module;
         module.has_symbols = true;
-        frame = file->name_function(frame.address);
-        frame.module = std::make_shared<const Module>(std::move(module));
+        Frame named = file->name_function(frame.address);
+        named.module = std::make_shared<const Module>(std::move(module));
+        named.lock_site = frame.lock_site;
+        frame = std::move(named);
     }
     return stack;
 }

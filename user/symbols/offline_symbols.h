@@ -20,7 +20,7 @@ class OfflineSymbols {
     /// What lies at an address of the ELF file, such as a Frame's: "reap_connections", "pool+0x28".
     std::optional<std::string> name(const std::string& build_id, std::uint64_t address);
 
-    /// A copy in which the nameless frames of every module whose debug file is at hand are named.
+    /// A copy in which the debug files at hand name the frames that had no name, or an inferred one.
     Stack name_frames(Stack stack);
 
   private:

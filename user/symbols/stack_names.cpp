@@ -5,6 +5,29 @@
 #include <algorithm>
 
 namespace rpcscope::symbols {
+namespace {
+
+enum class PthreadCall : std::uint8_t { other, lock, condition_wait };
+
+PthreadCall pthread_call_in(const Frame& frame) {
+    std::string_view name = frame.name;
+    name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+    if (name.starts_with("pthread_cond_") && name.ends_with("wait")) return PthreadCall::condition_wait;
+    const bool is_of_lock = name.starts_with("pthread_mutex_") || name.starts_with("pthread_rwlock_");
+    return is_of_lock && name.ends_with("lock") && !name.ends_with("unlock") ? PthreadCall::lock
+                                                                             : PthreadCall::other;
+}
+
+LockSource lock_site_of(ModuleFile& file, std::uint64_t return_address, const Frame& callee) {
+    const PthreadCall call = pthread_call_in(callee);
+    if (call == PthreadCall::other) return {};
+    LockSource site = file.lock_site(return_address);
+    // The thread may be waiting for the condition or for its mutex, and the message names only one.
+    if (call == PthreadCall::condition_wait) site.expression = nullptr;
+    return site;
+}
+
+}  // namespace
 
 StackRef StackNames::name(AddressSpace& space, const Backtrace& backtrace) {
     const std::size_t hash = absl::HashOf(backtrace.addresses, backtrace.complete);
@@ -20,9 +43,13 @@ StackRef StackNames::name(AddressSpace& space, const Backtrace& backtrace) {
         callee = unwinder_.rule_at(space, instruction);
         const Region* code = space.find_code(instruction);
         all_mapped = all_mapped && code != nullptr;
-        stack.frames.push_back(code != nullptr && code->file
-                                   ? code->file->name_function(instruction - code->bias)
-                                   : Frame{.name = "[unknown]"});
+        Frame frame{.name = "[unknown]"};
+        if (code != nullptr && code->file) {
+            frame = code->file->name_function(instruction - code->bias);
+            if (!stack.frames.empty())
+                frame.lock_site = lock_site_of(*code->file, address - code->bias, stack.frames.back());
+        }
+        stack.frames.push_back(std::move(frame));
     }
     std::reverse(stack.frames.begin(), stack.frames.end());
 
@@ -34,7 +61,9 @@ StackRef StackNames::name(AddressSpace& space, const Backtrace& backtrace) {
 
 StackRef StackNames::intern(Stack stack) {
     std::pair<Functions, bool> key{{}, stack.complete};
-    for (const Frame& frame : stack.frames) key.first.emplace_back(frame.module.get(), frame.address);
+    for (const Frame& frame : stack.frames) {
+        key.first.emplace_back(frame.module.get(), frame.address, frame.lock_site.file.get());
+    }
     if (const StackRef* known = by_functions_.find(key)) return *known;
     return by_functions_.insert(std::move(key), std::make_shared<const Stack>(std::move(stack)));
 }

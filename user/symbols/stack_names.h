@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -11,7 +12,8 @@
 
 namespace rpcscope::symbols {
 
-/// Turns backtraces into named stacks, with one object for all that pass through the same functions.
+/// Turns backtraces into named stacks, with one object for all that pass through the same functions
+/// and lock site.
 class StackNames {
   public:
     explicit StackNames(Unwinder& unwinder) : unwinder_(unwinder) {}
@@ -23,7 +25,8 @@ class StackNames {
         Backtrace backtrace;  ///< Kept so that a collision of hashes cannot give a wrong stack.
         StackRef stack;
     };
-    using Functions = std::vector<std::pair<const Module*, std::uint64_t>>;
+    /// Each lock site has a label of its own for its file, which stands for the site here.
+    using Functions = std::vector<std::tuple<const Module*, std::uint64_t, const std::string*>>;
 
     static constexpr std::size_t max_stacks = 7'000;
 

@@ -9,6 +9,7 @@
 
 #include "events/stack.h"
 #include "symbols/mapping.h"
+#include "symbols/rx_service.h"
 
 namespace rpcscope::symbols {
 
@@ -42,6 +43,8 @@ struct SymbolSettings {
     bool use_debuginfod = false;
     /// The least time between two readings of a process's mappings that unknown addresses cause.
     std::chrono::milliseconds reread_interval{100};
+    /// For naming the handlers of an OpenAFS server that has no symbols.
+    std::vector<RxService> rx_services;
 };
 
 /// How often a bounded table was full.

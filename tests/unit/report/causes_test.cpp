@@ -1,4 +1,5 @@
 // From events to findings: each cause must come out as the root, however calls come to wait for it.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <functional>
@@ -404,6 +405,87 @@ TEST_F(Causes, ABackEndThatAnswersOnlyAfterAnotherIsItsEffect) {
     EXPECT_THAT(found[0].summary, HasSubstr("192.0.2.21:6800"));
     EXPECT_THAT(found[1].summary, HasSubstr("192.0.2.22:6800"));
     EXPECT_EQ(found[1].caused_by, 0U);
+}
+
+/// A function of the stripped "server", with what was inferred of it.
+Frame stripped(std::uint64_t address, const std::string& name = "", const std::string& file = "",
+               LockSource site = {}) {
+    Frame frame{fmt::format("server+{:#x}", address), std::make_shared<const Module>(Module{"/sbin/server"}),
+                address};
+    frame.inferred = !name.empty();
+    if (frame.inferred) frame.name = "~" + name;
+    if (!file.empty()) frame.source_file = text(file);
+    frame.lock_site = std::move(site);
+    return frame;
+}
+
+Frame locking(const std::string& expression) {
+    return stripped(0x30, "", "cache.c", {text(expression), text("get_parent"), text("cache.c"), 461});
+}
+
+/// Each stack is that of one call, which waits for the same mutex. The first waits longest.
+Finding convoy_in(const std::vector<std::vector<Frame>>& stacks, const Label& global = nullptr) {
+    Server server;
+    std::uint32_t tid = dan;
+    for (const std::vector<Frame>& frames : stacks) {
+        server.take_call(tid, 0ms);
+        ThreadBlocked& blocked =
+            server.wait(tid, WaitKind::mutex, std::to_string(tid), (1 + tid - dan) * 100ms, fault_end);
+        Stack stack = *in_pool({});
+        stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
+        blocked.stack = std::make_shared<const Stack>(stack);
+        blocked.address = table_lock;
+        blocked.lock_name = global;
+        server.answer(tid++, fault_end + 1ms);
+    }
+    return server.findings().at(0);
+}
+
+testing::Matcher<Finding> tells_of(const std::string& phrase, const std::string& name) {
+    return testing::AllOf(testing::Field(&Finding::summary, HasSubstr(" for " + phrase + ".")),
+                          testing::Field(&Finding::locks, ElementsAre(name)));
+}
+
+TEST(InferredLocks, HaveOneNameWhateverTheSite) {
+    for (const std::string expression :
+         {"entry->content_lock", "(dir)->content_lock", "all[n->id].content_lock"}) {
+        EXPECT_THAT(convoy_in({{locking(expression)}}),
+                    tells_of(expression + " in ~get_parent (cache.c:461)", "~content_lock"));
+    }
+    EXPECT_THAT(convoy_in({{locking("table->parts[index].lock")}}).locks, ElementsAre("~parts.lock"));
+    EXPECT_THAT(convoy_in({{locking("mutex")}}).locks, ElementsAre("~cache.c"));
+}
+
+TEST(InferredLocks, KeepTheExpressionsNameWhereACostlierSiteHasNone) {
+    for (const Label& global : {Label(), text("server+0x4a040")}) {
+        EXPECT_THAT(convoy_in({{stripped(0x40, "lookup")}, {locking("entry->content_lock")}}, global).locks,
+                    ElementsAre("~content_lock"));
+        EXPECT_THAT(convoy_in({{locking("entry->content_lock")}, {stripped(0x40, "lookup")}}, global).locks,
+                    ElementsAre("~content_lock"));
+    }
+}
+
+TEST(InferredLocks, YieldToASymbol) {
+    EXPECT_THAT(convoy_in({{locking("pool.queue_lock")}}, text("pool+0x28")),
+                tells_of("pool+0x28", "pool+0x28"));
+    Frame with_symbol = locking("entry->content_lock");
+    with_symbol.name = "lookup";
+    with_symbol.named = true;
+    EXPECT_THAT(convoy_in({{with_symbol}}),
+                tells_of("entry->content_lock in lookup (cache.c:461)", "~content_lock"));
+}
+
+TEST(InferredLocks, WithNoExpressionHaveTheirFileAndNearestNamedCaller) {
+    const Frame handler = stripped(0x50, "StoreData64");
+    const Frame in_lock_package = stripped(0x60, "", "lock.c", {.file = text("lock.c"), .line = 90});
+    EXPECT_THAT(convoy_in({{handler, stripped(0x70), stripped(0x80, "", "vnode.c"), in_lock_package}}),
+                tells_of("a mutex in vnode.c, under ~StoreData64", "~vnode.c"));
+    EXPECT_THAT(convoy_in({{handler, stripped(0x90, "", "host.c", {.file = text("host.c"), .line = 7})}},
+                          text("server+0x4a040")),
+                tells_of("a mutex at host.c:7, under ~StoreData64", "server+0x4a040"));
+    EXPECT_THAT(convoy_in({{handler, stripped(0x70)}}),
+                tells_of("a mutex in server, under ~StoreData64", "server+0x70"));
+    EXPECT_THAT(convoy_in({{handler}}), tells_of("a mutex in ~StoreData64", "~StoreData64"));
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ std::string symbol_at(SymbolTable& table, std::uint64_t address) {
     return symbol != nullptr ? symbol->name : "";
 }
 
+std::optional<std::uint64_t> start_of(CallFrames& frames, std::uint64_t address) {
+    const auto function = frames.function_at(address);
+    return function ? std::optional(function->start) : std::nullopt;
+}
+
 TEST(PartialReads, FindTheFunctionsThatTheWholeSectionHas) {
     const auto file = ElfFile::from_path(fixture("blocked_program"));
     ASSERT_TRUE(FrameIndex::of(*file));
@@ -28,8 +33,7 @@ TEST(PartialReads, FindTheFunctionsThatTheWholeSectionHas) {
         for (const std::uint64_t address :
              {function.start - 1, function.start, function.end - 1, function.end}) {
             const AddressRange* expected = find_range(functions, address);
-            EXPECT_EQ(frames.function_start(address),
-                      expected ? std::optional(expected->start) : std::nullopt);
+            EXPECT_EQ(start_of(frames, address), expected ? std::optional(expected->start) : std::nullopt);
             EXPECT_EQ(frames.rule_at(address).has_value(), expected != nullptr);
         }
     }
@@ -58,14 +62,14 @@ TEST(PartialReads, FindNothingOnceTheFileIsTruncated) {
     SymbolTable symbols(std::array<const ElfFile*, 1>{file.get()});
     CallFrames frames(*file, FrameSection::eh_frame);
     ASSERT_EQ(symbol_at(symbols, entry), "_start");
-    ASSERT_EQ(frames.function_start(entry), entry);
+    ASSERT_EQ(start_of(frames, entry), entry);
 
     std::filesystem::resize_file(path, 0);
     EXPECT_EQ(symbol_at(symbols, entry), "_start");
     for (std::uint64_t address = entry + 1; address < entry + 32; ++address) {
         EXPECT_EQ(symbol_at(symbols, address), "");
         EXPECT_FALSE(frames.rule_at(address));
-        EXPECT_FALSE(frames.function_start(address));
+        EXPECT_FALSE(start_of(frames, address));
     }
 }
 

@@ -26,8 +26,7 @@ bool is_lasting(const Pause& pause, const Wait& wait) {
 }
 
 bool is_in_same_function(const Pause& one, const Pause& other) {
-    return one.place == other.place ||
-           (one.place->caller && other.place->caller && *one.place->caller == *other.place->caller);
+    return one.place == other.place || one.place->lock_names.is_of_same_function(other.place->lock_names);
 }
 
 Time last_change_of_call(const Thread& thread) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "correlate/threads/lock_names.h"
 #include "correlate/threads/stack_shape.h"
 #include "correlate/wait.h"
 #include "events/tasks.h"
@@ -27,7 +28,7 @@ struct WaitPlace {
     /// The back end that ends the waits here. Null if there is none, or if `has_back_end` and several do.
     Label back_end;
     bool has_back_end = false;
-    Label caller;  ///< The program's innermost function, past the C and C++ libraries.
+    LockNames lock_names;
 
     [[nodiscard]] bool is_idle() const { return shape.is_in_rpc_library || idle_votes > work_votes; }
     [[nodiscard]] bool is_work() const { return !shape.is_in_rpc_library && work_votes > idle_votes; }

@@ -9,11 +9,6 @@ namespace {
 
 constexpr std::size_t most_places = 32 * 1024;
 
-Label caller_of(const StackRef& stack) {
-    const Frame* caller = stack ? innermost_own_frame(*stack) : nullptr;
-    return caller == nullptr ? nullptr : std::make_shared<const std::string>(caller->name);
-}
-
 bool has_timeout(const StackRef& stack) {
     return stack && std::ranges::any_of(stack->frames, [](const Frame& frame) {
                return frame.name.starts_with("pthread_cond_timedwait");
@@ -53,12 +48,15 @@ WaitPlace& WaitRules::place_of(const ThreadBlocked& blocked) {
     if (unused_.empty()) unused_.push_back(&storage_.emplace_back());
     WaitPlace& place = *(places_[blocked.place] = unused_.back());
     unused_.pop_back();
-    const Label caller = caller_of(blocked.stack);
+    const Frame* caller = blocked.stack ? innermost_own_frame(*blocked.stack) : nullptr;
+    // An inferred name may be that of other code, which was inlined into the function.
+    const bool is_in_lock_function =
+        caller != nullptr && !caller->inferred && is_lock_function_name(caller->name);
     return place = {.pid = blocked.pid,
                     .is_timed = has_timeout(blocked.stack),
-                    .is_in_lock_function = caller && is_lock_function_name(*caller),
+                    .is_in_lock_function = is_in_lock_function,
                     .shape = shape_of(blocked.stack),
-                    .caller = caller};
+                    .lock_names = LockNames(blocked.stack)};
 }
 
 void WaitRules::note_entry(const ThreadBlocked& blocked, std::uint64_t entry) {
@@ -164,9 +162,8 @@ Phase WaitRules::phase_of_condition(const Pause& pause) const {
 }
 
 Lock WaitRules::lock_of(const Pause& pause) {
-    const bool is_global = pause.cause.lock_name != nullptr;
-    Lock lock{pause.cause.pid, pause.cause.address, LockKind::condition,
-              is_global ? pause.cause.lock_name : pause.place->caller, is_global};
+    Lock lock{pause.cause.pid, pause.cause.address, LockKind::condition};
+    pause.place->lock_names.name(lock, pause.cause.lock_name);
     if (pause.cause.kind == WaitKind::mutex) lock.kind = LockKind::mutex;
     if (pause.cause.kind == WaitKind::rwlock) lock.kind = LockKind::rwlock;
     if (pause.cause.kind == WaitKind::allocator) lock.kind = LockKind::allocator;

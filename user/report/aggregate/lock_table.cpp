@@ -9,11 +9,22 @@ bool is_for(const correlate::Wait& wait, const correlate::Lock& lock) {
     return wait.lock && wait.lock->pid == lock.pid && wait.lock->address == lock.address;
 }
 
+/// An expression names the lock itself, so it is the name that depends least on who happened to wait.
+bool has_expression(const correlate::Lock& lock) {
+    return lock.named_by == correlate::NameSource::expression;
+}
+
+bool is_better_named(const correlate::Lock& lock, const correlate::Lock& known) {
+    if (!known.name) return true;
+    if (!lock.is_global || !known.is_global || !has_expression(known)) return lock.is_global;
+    return has_expression(lock) && *lock.name < *known.name;
+}
+
 }  // namespace
 
 void LockSites::add_waiter(const correlate::Wait& wait, const std::optional<correlate::CallRef>& call) {
     sites_[Place::of(wait.stack, call ? &*call : nullptr)].merge(
-        {wait.count, wait.duration, wait.lock && wait.lock->name ? wait.lock : std::nullopt});
+        {wait.count, wait.duration, wait.lock.value_or(correlate::Lock{})});
 }
 
 void LockSites::add_holder(const correlate::Wait& wait, const correlate::Holder& holder) {
@@ -21,7 +32,7 @@ void LockSites::add_holder(const correlate::Wait& wait, const correlate::Holder&
     sites_[Place::of(holder.stack, call)].merge(
         {wait.count,
          wait.duration,
-         std::nullopt,
+         {},
          {{holder.thread, call != nullptr ? std::optional(*call) : std::nullopt, wait.count,
            wait.duration}}});
 }
@@ -29,7 +40,7 @@ void LockSites::add_holder(const correlate::Wait& wait, const correlate::Holder&
 void LockSites::Waiting::merge(const Waiting& other) {
     constexpr std::size_t most_culprits = 8;
     absorb(other);
-    if (!lock) lock = other.lock;
+    if (!lock.name) lock = other.lock;
     const auto id_of = [](const Culprit& culprit) {
         return culprit.call ? culprit.call->serial : culprit.thread.tid;
     };
@@ -48,11 +59,13 @@ void LockSites::Waiting::merge(const Waiting& other) {
 
 const correlate::Lock* LockSites::costliest_name() const {
     const correlate::Lock* lock = nullptr;
-    Duration most = Duration::min();
+    std::pair best(false, Duration::min());
     for (const auto& entry : sites_.entries()) {
-        if (!entry.row.lock || entry.row.time <= most) continue;
-        lock = &*entry.row.lock;
-        most = entry.row.time;
+        if (!entry.row.lock.name) continue;
+        const std::pair merit(has_expression(entry.row.lock), entry.row.time);
+        if (merit <= best) continue;
+        lock = &entry.row.lock;
+        best = merit;
     }
     return lock;
 }
@@ -113,18 +126,18 @@ void LockTable::add_delays_of(const correlate::Call& call) {
 
 LockTable::Contention& LockTable::contention_for(const correlate::Lock& lock) {
     Contention& contention = locks_[{lock.part, lock.pid, lock.address}];
-    if (!contention.lock.name || lock.is_global) contention.lock = lock;
+    if (is_better_named(lock, contention.lock)) contention.lock = lock;
     return contention;
 }
 
 void LockTable::Contention::merge(const Contention& other) {
     absorb(other);
-    if (!lock.name || other.lock.is_global) lock = other.lock;
+    if (is_better_named(other.lock, lock)) lock = other.lock;
     waiters.merge(other.waiters);
     holders.merge(other.holders);
 }
 
-/// A lock on the heap is named after the function that takes it, so it can have several names.
+/// A lock on the heap is named after the code that takes it, so it can have several names.
 const correlate::Lock& LockTable::Contention::best_named() const {
     const correlate::Lock* costliest = lock.is_global ? nullptr : waiters.costliest_name();
     return costliest != nullptr ? *costliest : lock;

@@ -37,7 +37,7 @@ class LockSites {
     struct Waiting {
         std::uint64_t waits = 0;
         Duration time{};
-        std::optional<correlate::Lock> lock;
+        correlate::Lock lock;  ///< As it is named here. Its name is null for a holder, or if it has none.
         std::vector<Culprit> culprits;  ///< For a holder's site: the few that cost most.
 
         [[nodiscard]] Duration cost() const { return time; }

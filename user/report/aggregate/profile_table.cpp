@@ -22,7 +22,8 @@ HotFunction ProfileTable::hottest() const {
         if (own == nullptr || own != &place.stack->frames.back()) continue;
         // A nameless leaf, such as a comparison that a tree calls back, counts towards a caller with a name.
         Stack stack = *place.stack;
-        if (!own->named && stack.frames.size() > 1 && own[-1].named) stack.frames.pop_back();
+        const auto has_name = [](const Frame& frame) { return frame.named || frame.inferred; };
+        if (!has_name(*own) && stack.frames.size() > 1 && has_name(own[-1])) stack.frames.pop_back();
         HotFunction& function = functions[place.stack->frames[stack.frames.size() - 1].name];
         function.place = code_place_of(std::make_shared<const Stack>(std::move(stack)));
         function.samples += entry.row.count;

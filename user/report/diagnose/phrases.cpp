@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "correlate/threads/lock_names.h"
 #include "report/frames.h"
 
 namespace rpcscope::report::findings {
@@ -35,12 +36,19 @@ std::string lock_name(const Report& report, const LockRecord& lock) {
     return as_listed(report, lock).name;
 }
 
-std::string lock_text(const Report& report, const LockRecord& lock) {
+std::string lock_text(const Report& report, const LockRecord& lock, const CodePlace& place) {
     const LockRecord listed = as_listed(report, lock);
-    if (listed.is_global) return listed.name;
+    const bool is_inferred = listed.name.starts_with(inferred_mark);
+    const bool is_offset = correlate::is_offset_name(listed.name, place.library);
+    if (listed.is_global && !is_inferred && !is_offset) return listed.name;
+    if (!place.lock_expression.empty()) return place.lock_expression;
+    if (listed.is_global && (is_inferred || place.lock_place.empty())) return listed.name;
     const bool is_plain =
         listed.kind == correlate::LockKind::mutex || listed.kind == correlate::LockKind::rwlock;
     const std::string_view kind = is_plain ? name_of(listed.kind) : "lock";
+    if ((is_inferred || is_offset) && !place.lock_place.empty())
+        return fmt::format("a {} {}", kind, place.lock_place);
+    if (is_inferred) return fmt::format("a {} ({})", kind, listed.name);
     if (listed.name == address_text(listed.address)) return fmt::format("the {} at {}", kind, listed.name);
     return fmt::format("a {} in {}", kind, listed.name);
 }

@@ -16,8 +16,9 @@ std::string call_text(const CallLink& call);
 std::string thread_text(const ThreadRecord& thread);
 /// The name that the lock has in the report's table, which can differ from the one that a wait gave it.
 std::string lock_name(const Report& report, const LockRecord& lock);
-/// "stats_lock", "a mutex in nfs3_lookup" for one on the heap, or "the mutex at 0x7f3a5c0012a0".
-std::string lock_text(const Report& report, const LockRecord& lock);
+/// "stats_lock", "entry->content_lock in ~mdc_get_parent (mdcache_helpers.c:461)", "a mutex in nfs3_lookup",
+/// "a lock in vnode.c, under ~StoreData64", or "the mutex at 0x7f3a5c0012a0". `place` is the waiter's.
+std::string lock_text(const Report& report, const LockRecord& lock, const CodePlace& place);
 /// "LOOKUPs", "FetchStatus calls".
 std::string plural_of(const std::string& noun);
 /// "192.0.2.7:914" and "[2001:db8::17]:914" without the port.

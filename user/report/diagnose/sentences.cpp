@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "report/diagnose/phrases.h"
+#include "report/frames.h"
 
 namespace rpcscope::report::findings {
 namespace {
@@ -55,7 +56,8 @@ std::string back_end_text(const LinkRecord& link) {
 }
 
 std::string lock_link_text(const Report& report, const LinkRecord& link) {
-    if (link.wait && link.wait->lock) return lock_text(report, *link.wait->lock);
+    if (link.wait && link.wait->lock) return lock_text(report, *link.wait->lock, link.place);
+    if (!link.place.lock_place.empty()) return "a lock " + link.place.lock_place;
     return link.place.function.empty() ? "a lock" : "a lock in " + link.place.function;
 }
 
@@ -147,7 +149,8 @@ std::string cycle_text(const Report& report, const DeadlockRecord& cycle) {
     for (const BlockedThreadRecord& blocked : cycle.threads) {
         const std::optional<LockRecord>& lock = blocked.wait.lock;
         text += fmt::format("{}{} waits for {}, held by ", thread_text(blocked.thread),
-                            text.empty() ? "" : ", which", lock ? lock_text(report, *lock) : "a lock");
+                            text.empty() ? "" : ", which",
+                            lock ? lock_text(report, *lock, code_place_of(blocked.wait.stack)) : "a lock");
     }
     return text + (cycle.threads.size() == 1 ? "itself" : "the first");
 }

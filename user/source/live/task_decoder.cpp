@@ -1,10 +1,32 @@
 #include "source/live/task_decoder.h"
 
+#include "protocol/rx/afs_services.h"
 #include "source/live/clock.h"
 #include "source/live/procfs.h"
 #include "source/live/thread_snapshot.h"
 
 namespace rpcscope::source {
+namespace {
+
+symbols::SymbolSettings with_rx_services(symbols::SymbolSettings settings) {
+    constexpr std::uint32_t service_ids = 1024;
+    for (std::uint32_t id = 0; id < service_ids; ++id) {
+        for (const AfsServer server : {AfsServer::fileserver, AfsServer::cache_manager, AfsServer::bos}) {
+            const protocol::afs::ServiceInfo* service = protocol::afs::find_service(id, server);
+            if (service == nullptr) continue;
+            symbols::RxService& names = settings.rx_services.emplace_back();
+            for (const protocol::afs::OpcodeInfo& opcode : service->opcodes)
+                names[opcode.number] = opcode.name;
+        }
+    }
+    return settings;
+}
+
+}  // namespace
+
+TaskDecoder::TaskDecoder(const symbols::SymbolSettings& symbols, SharedPlaces::Describe describe,
+                         ReorderBuffer& events)
+    : events_(events), symbolizer_(with_rx_services(symbols)), stacks_(symbolizer_, std::move(describe)) {}
 
 void TaskDecoder::look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time) {
     const std::optional<ThreadBlocked> blocked = snapshot_wait(pid, tid, time, stacks_);

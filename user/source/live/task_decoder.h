@@ -18,8 +18,7 @@ namespace rpcscope::source {
 class TaskDecoder {
   public:
     TaskDecoder(const symbols::SymbolSettings& symbols, SharedPlaces::Describe describe,
-                ReorderBuffer& events)
-        : events_(events), symbolizer_(symbols), stacks_(symbolizer_, std::move(describe)) {}
+                ReorderBuffer& events);
 
     StackDecoder& stacks() { return stacks_; }
 

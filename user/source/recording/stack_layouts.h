@@ -13,10 +13,18 @@ struct Layout<Module> {
 };
 
 template <>
+struct Layout<LockSource> {
+    using S = LockSource;
+    using Stored =
+        Fields<Field<1, &S::expression>, Field<2, &S::function>, Field<3, &S::file>, Field<4, &S::line>>;
+};
+
+template <>
 struct Layout<Frame> {
     using S = Frame;
     using Stored =
-        Fields<Field<1, &S::name>, Field<2, &S::module>, Field<3, &S::address>, Field<4, &S::named>>;
+        Fields<Field<1, &S::name>, Field<2, &S::module>, Field<3, &S::address>, Field<4, &S::named>,
+               Field<5, &S::inferred>, Field<6, &S::source_file>, Field<7, &S::lock_site>>;
 };
 
 template <>

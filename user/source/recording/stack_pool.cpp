@@ -12,10 +12,18 @@
 namespace rpcscope::source {
 namespace {
 
+std::string_view text_in(const Label& label) {
+    return label ? *label : std::string_view();
+}
+
 auto contents_of(const Frame& frame) {
     static const Module none;
     const Module& module = frame.module ? *frame.module : none;
-    return std::tie(frame.name, frame.address, frame.named, module.path, module.build_id, module.has_symbols);
+    const LockSource& site = frame.lock_site;
+    return std::tuple_cat(std::tie(frame.name, frame.address, frame.named, frame.inferred, module.path,
+                                   module.build_id, module.has_symbols),
+                          std::tuple(text_in(frame.source_file), text_in(site.expression),
+                                     text_in(site.function), text_in(site.file), site.line));
 }
 
 std::size_t hash_of(const Stack& stack) {

@@ -1,6 +1,5 @@
 #include <capstone/capstone.h>
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <string_view>
@@ -179,24 +178,31 @@ class Arm64Decoder final : public Decoder {
 
     void find_references(std::span<const std::uint8_t> bytes, std::uint64_t address, bool /*is_relocatable*/,
                          const ReferenceVisitor& visit) const override {
+        constexpr std::uint32_t ret = 0xd65f03c0;
         constexpr std::uint64_t page_mask = ~std::uint64_t{0xfff};
         std::array<std::uint64_t, register_count> held{};
+        RegisterSet holding = 0;
         for (std::size_t at = 0; at + 4 <= bytes.size(); at += 4) {
             std::uint32_t word = 0;
             std::memcpy(&word, &bytes[at], sizeof word);
             const std::uint64_t here = address + at;
-            if ((word & 0x1f000000) == 0x10000000) {  // adr and adrp
+            const auto target = static_cast<Register>(word & 31);
+            const auto source = static_cast<Register>(word >> 5 & 31);
+            const bool is_adr_or_adrp = (word & 0x1f000000) == 0x10000000;
+            const bool is_adrp = is_adr_or_adrp && word >> 31 != 0;
+            const bool adds_constant = (word & 0xffc00000) == 0x91000000;
+            if (is_adr_or_adrp) {
                 const std::uint64_t bits = (word >> 3 & 0x1ffffc) | (word >> 29 & 3);
                 const std::uint64_t distance = (bits ^ 0x100000) - 0x100000;
-                const bool is_page = word >> 31 != 0;
-                held[word & 31] = is_page ? (here & page_mask) + (distance << 12) : here + distance;
-                if (!is_page) visit(here, held[word & 31]);
-            } else if ((word & 0xffc00000) == 0x91000000 && held[word >> 5 & 31] != 0) {  // add of a constant
-                held[word & 31] = held[word >> 5 & 31] + (word >> 10 & 0xfff);
-                visit(here, held[word & 31]);
-            } else if (word == 0xd65f03c0) {  // ret, after which only the preserved registers matter
-                std::fill_n(held.begin(), 19, 0);
+                held.at(target) = is_adrp ? (here & page_mask) + (distance << 12) : here + distance;
+            } else if (adds_constant && (holding & set_of(source)) != 0) {
+                held.at(target) = held.at(source) + (word >> 10 & 0xfff);
+            } else {
+                if (word == ret) holding &= aapcs.preserved;
+                continue;
             }
+            holding |= set_of(target);
+            if (!is_adrp) visit(here, held.at(target));
         }
     }
 
