@@ -29,7 +29,8 @@ def debug_dir_naming(function, address, binary, folder):
     source.write_text(f".type {function}, %function\n{function}: .skip 16\n.size {function}, 16\n")
     debug_file = folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
     debug_file.parent.mkdir(parents=True)
-    run("gcc", "-shared", "-nostdlib", f"-Wl,--build-id=0x{build_id},-Ttext={address:#x}", source, "-o", debug_file)
+    layout = f"-Wl,--build-id=0x{build_id},-Ttext={address:#x}"
+    run("gcc", "-shared", "-nostdlib", layout, source, "-o", debug_file)
     return folder
 
 
@@ -47,7 +48,8 @@ def test_ganeshas_convoy_names_its_lock_and_a_symbol_wins(ganesha_on_disk, tmp_p
     assert (replayed["locks"], replayed["findings"]) == (trace.report["locks"], trace.report["findings"])
 
     address = elf.function_that_refers_to("mdc_get_parent", LIBGANESHA)
-    named = Replay(recording, "--debug-dir", debug_dir_naming("by_symbol", address, LIBGANESHA, tmp_path)).report
+    debug_dir = debug_dir_naming("by_symbol", address, LIBGANESHA, tmp_path)
+    named = Replay(recording, "--debug-dir", debug_dir).report
     assert re.search(site.format("by_symbol"), convoy_sentence(named))
     assert named["locks"][0]["name"] == "~content_lock"
     assert "by_symbol" in named["locks"][0]["waiters"][0]["stack"]

@@ -50,6 +50,9 @@ endfunction()
 add_logging_program(logging_x86_64 ${BPF_CLANG} --target=x86_64-linux-gnu -fuse-ld=lld -O2 -fPIE -static-pie)
 add_logging_program(logging_arm64 ${BPF_CLANG} --target=aarch64-linux-gnu -fuse-ld=lld -O2 -fPIE -static-pie)
 add_logging_program(logging_fixed_address gcc -O2 -fno-pie -static)
+# The linter checks only what a target compiles.
+add_library(logging_sources OBJECT EXCLUDE_FROM_ALL logging_library.c logging_program.c)
+target_compile_options(logging_sources PRIVATE -ffreestanding)
 
 add_executable(name_survey EXCLUDE_FROM_ALL survey.cpp survey_main.cpp)
 target_link_libraries(name_survey PRIVATE rpcscope_symbols)

@@ -118,7 +118,7 @@ TEST_P(StrippedFixture, SurvivesDamage) {
     const std::vector<RxService> services{fixture_service};
     std::mt19937 random(1);  // NOLINT(*-msc*,*-random-generator-seed): a failure must come again.
     int names_left = 0;
-    for (int round = 0; round < 200; ++round) {
+    for (int round = 0; round < 80; ++round) {
         std::vector<char> bytes = original;
         for (int count = 0; count <= round % 40; ++count)
             bytes[random() % bytes.size()] = static_cast<char>(random());

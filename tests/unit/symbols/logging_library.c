@@ -10,11 +10,11 @@ void give_up(void) {
     __builtin_trap();
 }
 
-int pthread_mutex_lock(struct lock* lock) {
+int pthread_mutex_lock(struct Lock* lock) {
     return work((int)lock->words[0]);
 }
 
-int pthread_rwlock_wrlock(struct lock* lock) {
+int pthread_rwlock_wrlock(struct Lock* lock) {
     return work((int)lock->words[1]);
 }
 
@@ -36,11 +36,11 @@ void condition_failed(const char* condition, const char* file, int line, const c
     assertion_failed(file, line + *condition + *function);
 }
 
-void xdrrx_create(struct xdr* xdr, void* call, int direction) {
-    *xdr = (struct xdr){{direction, (long)call}};
+void xdrrx_create(struct Xdr* xdr, void* call, int direction) {
+    *xdr = (struct Xdr){{direction, (long)call}};
 }
 
-int xdr_int(struct xdr* xdr, int* number) {
+int xdr_int(struct Xdr* xdr, int* number) {
     return *number = work((int)xdr->words[0]);
 }
 

@@ -2,18 +2,18 @@
 
 // What logging_program.c calls. It is in a file of its own so that the compiler can inline none of it.
 
-struct lock {
+struct Lock {
     long words[8];
 };
 
-struct xdr {
+struct Xdr {
     long words[6];
 };
 
 extern int log_level;
 
-int pthread_mutex_lock(struct lock* lock);
-int pthread_rwlock_wrlock(struct lock* lock);
+int pthread_mutex_lock(struct Lock* lock);
+int pthread_rwlock_wrlock(struct Lock* lock);
 void log_message(int component, const char* file, int line, const char* function, int level,
                  const char* format, ...);
 void warn_of(const char* format, ...);
@@ -22,8 +22,8 @@ _Noreturn void condition_failed(const char* condition, const char* file, int lin
 _Noreturn void give_up(void);
 int work(int amount);
 
-void xdrrx_create(struct xdr* xdr, void* call, int direction);
-int xdr_int(struct xdr* xdr, int* number);
+void xdrrx_create(struct Xdr* xdr, void* call, int direction);
+int xdr_int(struct Xdr* xdr, int* number);
 void record_statistics(void* call, int procedure);
 int serve_fetch(void* call, int argument);
 int serve_store(void* call, int argument);

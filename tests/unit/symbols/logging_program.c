@@ -17,14 +17,14 @@
     if (!(condition)) condition_failed(#condition, __FILE__, __LINE__, __func__)
 #define INLINED static inline __attribute__((always_inline))
 
-struct entry {
-    struct lock attribute_lock;
-    struct lock content_lock;
+struct Entry {
+    struct Lock attribute_lock;
+    struct Lock content_lock;
 };
 
-struct lock table_mutex;
+struct Lock table_mutex;
 
-int takes_two_locks(struct entry* entry, struct entry* parent) {
+int takes_two_locks(struct Entry* entry, struct Entry* parent) {
     LOGGED(pthread_rwlock_wrlock, &entry->content_lock);
     for (int round = 0; work(round) != 0; ++round) {
         LOGGED(pthread_mutex_lock, &(parent->attribute_lock));
@@ -37,12 +37,12 @@ int verifies_a_lock(void) {
     return work(2) + 1;
 }
 
-int asserts_a_lock(struct entry* entry) {
+int asserts_a_lock(struct Entry* entry) {
     ASSERT(pthread_mutex_lock(&entry->attribute_lock) == 0);
     return work(3) + 1;
 }
 
-int logs_after_an_unchecked_lock(struct entry* entry) {
+int logs_after_an_unchecked_lock(struct Entry* entry) {
     pthread_mutex_lock(&table_mutex);
     LOG(2, "Error in lock %p (%s)", entry, "innocent");
     return work(4) + 1;
@@ -121,7 +121,7 @@ int has_only_inlined_names(int amount) {
     }
 
 int execute_request(void* call) {
-    struct xdr xdr;
+    struct Xdr xdr;
     int opcode;
     int result = -455;
     xdrrx_create(&xdr, call, 1);

@@ -80,7 +80,7 @@ Label locking_file(const Stack& stack) {
     const auto is_helper = [](const Label& file) {
         return file && (*file == "lock.c" || file->ends_with(".h"));
     };
-    const Label file = file_in(*own);
+    Label file = file_in(*own);
     if (!is_helper(file) || own == stack.frames.data() || !own[-1].source_file) return file;
     return own[-1].source_file;
 }
