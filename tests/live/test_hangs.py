@@ -60,7 +60,7 @@ def test_call_stuck_in_the_file_system_is_in_flight_with_its_system_call(ganesha
     wait = call["blocked_in"]
     assert (wait["system_call"], wait["tid"]) == ("mkdirat", call["thread"]["tid"])
     assert call["total_ns"] >= wait["wait_ns"] >= 0.9 * blocked_ns
-    assert has_frames(wait["stack"], "libfsalvfs", "mkdirat"), wait
+    assert has_frames(wait["stack"], "~makedir", "mkdirat"), wait
 
 
 def check_deadlock(trace, stall):

@@ -48,6 +48,11 @@ def test_ganeshas_convoy_names_its_lock_and_a_symbol_wins(ganesha_on_disk, tmp_p
     assert (replayed["locks"], replayed["findings"]) == (trace.report["locks"], trace.report["findings"])
 
     address = elf.function_that_refers_to("mdc_get_parent", LIBGANESHA)
+    offset = f"{LIBGANESHA.resolve().name}+{address:#x}"
+    assert (lock["inferred"], lock["offset"]) == (True, offset)
+    assert {"name": "~mdc_get_parent", "offset": offset} in trace.report["quality"]["inferred_names"]
+    assert f"Name inferred for {offset}" in trace.summary and "~ marks a name inferred" in trace.summary
+
     debug_dir = debug_dir_naming("by_symbol", address, LIBGANESHA, tmp_path)
     named = Replay(recording, "--debug-dir", debug_dir).report
     assert re.search(site.format("by_symbol"), convoy_sentence(named))

@@ -53,6 +53,13 @@ std::string coverage_text(const report::Report& report) {
         percent, counted(report.estimate->calls, "call"));
 }
 
+std::string inference_text(const report::Report& report) {
+    const auto is_inferred = [](const report::LockRow& row) { return row.lock && row.lock->offset; };
+    if (report.quality.inferred_names.empty() && std::ranges::none_of(report.locks, is_inferred)) return "";
+    return fmt::format("{} marks a name inferred from the binary's own messages; --json has its offset.",
+                       inferred_mark);
+}
+
 std::vector<std::string> error_items(const report::StatusCounts& statuses) {
     constexpr std::size_t most_named = 4;
     std::vector<std::string> items;

@@ -18,6 +18,8 @@ std::string scope_text(const report::Report& report);
 std::string loss_text(const report::Report& report);
 /// Says how much of the time was traced, and what follows from that. Empty if all of it was.
 std::string coverage_text(const report::Report& report);
+/// Says what the mark on an inferred name means. Empty if the report has no such name.
+std::string inference_text(const report::Report& report);
 
 /// "340 NFS4ERR_GRACE", for the commonest few errors, and then "3 others". Empty if there are none.
 std::vector<std::string> error_items(const report::StatusCounts& statuses);

@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "correlate/threads/stack_shape.h"
 #include "protocol/names.h"
 
 namespace rpcscope::report {
 namespace {
 
 constexpr std::size_t max_stripped_modules = 1024;
+constexpr std::size_t max_inferred_frames = 4096;
 
 std::optional<std::uint32_t> xid_of(const correlate::CallRef& call) {
     return call.procedure.protocol == Protocol::oncrpc ? std::optional(call.xid) : std::nullopt;
@@ -52,7 +55,8 @@ LockRecord describe(const correlate::Lock& lock) {
             .address = lock.address,
             .kind = lock.kind,
             .is_global = lock.is_global,
-            .part = lock.part};
+            .part = lock.part,
+            .offset = text_if_any(lock.plain_name)};
 }
 
 ThreadRecord describe(const correlate::ThreadRef& thread) {
@@ -119,6 +123,8 @@ StackNames Describer::describe_stack(const StackRef& stack) {
     names.reserve(stack->frames.size());
     for (const Frame& frame : stack->frames) {
         names.push_back(frame.name);
+        if (frame.inferred && inferred_frames_.size() < max_inferred_frames)
+            inferred_frames_.try_emplace({frame.module.get(), frame.address}, frame);
         if (frame.module && !frame.module->has_symbols && stripped_modules_.size() < max_stripped_modules) {
             stripped_modules_.try_emplace(frame.module->path, frame.module);
         }
@@ -131,6 +137,13 @@ std::vector<Module> Describer::modules_without_symbols() const {
     modules.reserve(stripped_modules_.size());
     for (const auto& entry : stripped_modules_) modules.push_back(*entry.second);
     return modules;
+}
+
+std::vector<InferredName> Describer::inferred_names() const {
+    std::set<InferredName> names;
+    for (const auto& [place, frame] : inferred_frames_)
+        names.insert({frame.name, fmt::format("{}+{:#x}", correlate::file_of(frame), frame.address)});
+    return {names.begin(), names.end()};
 }
 
 WaitRecord Describer::describe_wait(const correlate::Wait& wait) {

@@ -22,7 +22,7 @@ std::string object_name(Protocol protocol, std::uint32_t object);
 /// The waits of a call that are worth showing: its longest few, longest first.
 std::vector<const correlate::Wait*> main_waits_of(const correlate::Call& call);
 
-/// Turns the correlator's results into records, and notes which modules of their stacks lack symbols.
+/// Turns the correlator's results into records, and notes what in their stacks has no symbol.
 class Describer {
   public:
     static constexpr std::size_t max_waits_per_call = 4;
@@ -39,6 +39,7 @@ class Describer {
     StackNames describe_stack(const StackRef& stack);
 
     [[nodiscard]] std::vector<Module> modules_without_symbols() const;
+    [[nodiscard]] std::vector<InferredName> inferred_names() const;
 
   private:
     OpenRecord describe_open(const correlate::OpenState& state);
@@ -48,6 +49,7 @@ class Describer {
     Duration min_wait_;
     BoundedCache<Endpoint, std::string> endpoint_texts_{2048};
     std::map<std::string, ModuleRef> stripped_modules_;
+    std::map<std::pair<const Module*, std::uint64_t>, Frame> inferred_frames_;
 };
 
 }  // namespace rpcscope::report

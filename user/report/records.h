@@ -40,10 +40,20 @@ struct LockRecord {
     correlate::LockKind kind = correlate::LockKind::mutex;
     bool is_global = false;
     std::uint32_t part = 0;
+    /// If the name is inferred: the global's or the function's offset, or that function's symbol.
+    std::optional<std::string> offset;
 
     [[nodiscard]] bool is_same_as(const LockRecord& other) const {
         return part == other.part && pid == other.pid && address == other.address;
     }
+};
+
+/// A function in a stack whose name was worked out from a stripped binary.
+struct InferredName {
+    std::string name;
+    std::string offset;  ///< "libganesha_nfsd.so.4.3+0x120f30".
+
+    auto operator<=>(const InferredName&) const = default;
 };
 
 struct ThreadRecord {

@@ -236,6 +236,7 @@ struct Quality {
     MissCounts missed;
     std::vector<SocketUndecoded> undecoded_sockets;
     std::vector<Module> modules_without_symbols;
+    std::vector<InferredName> inferred_names;
 };
 
 struct Report {

@@ -82,7 +82,7 @@ def test_a_convoy_and_a_server_that_does_not_read(ganesha):
 
     rename = trace.one(xid=convoy.rename, procedure="RENAME")
     assert phase(rename, "io") >= 0.9 * convoy.blocked_ns
-    assert has_frames(longest_wait(rename)["stack"], "libganesha_nfsd", "libfsalvfs", "rename"), rename
+    assert has_frames(longest_wait(rename)["stack"], "~nfs3_rename", "~renamefile", "rename"), rename
     for xid in convoy.lookups:
         lookup = trace.one(xid=xid, procedure="LOOKUP")
         assert phase(lookup, "lock") >= 0.9 * convoy.blocked_ns

@@ -57,6 +57,7 @@ Markup notes(const report::Report& report, const report::ProcedureTable& flame) 
     for (const Module& module : first(report.quality.modules_without_symbols, max_notes)) {
         add("no symbols for " + module.path);
     }
+    if (const std::string text = inference_text(report); !text.empty()) add(text);
     return items.empty() ? Markup() : render(assets::notes_mustache, {{"notes", items}});
 }
 

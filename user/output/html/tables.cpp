@@ -62,7 +62,10 @@ Cell sites_cell(std::string_view heading, const std::vector<report::LockSite>& s
 
 Fields lock_fields(const std::optional<report::LockRecord>& lock) {
     if (!lock) return {{"text", report::other_name}};
-    return {{"lock", lock->name}, {"kind", name_of(lock->kind)}, {"address", address_text(lock->address)}};
+    return {{"lock", lock->name},
+            {"kind", name_of(lock->kind)},
+            {"address", address_text(lock->address)},
+            {"offset", lock->offset.value_or("")}};
 }
 
 Cell typical_cell(const correlate::PhaseTimes& call) {

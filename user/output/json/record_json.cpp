@@ -58,6 +58,12 @@ void add_members(JsonWriter& json, const report::FileId& file) {
     json.add("vnode", file.fid.vnode);
 }
 
+void add_inference(JsonWriter& json, const report::LockRecord& lock) {
+    if (!lock.offset) return;
+    json.add("inferred", true);
+    json.add("offset", *lock.offset);
+}
+
 void add_statuses(JsonWriter& json, const report::StatusCounts& statuses) {
     json.add("statuses", [&] {
         for (const auto& [status, calls] : statuses) json.add(status, calls);
@@ -68,6 +74,7 @@ void add_members(JsonWriter& json, const report::LockRecord& lock) {
     json.add("name", lock.name);
     json.add("address", address_text(lock.address));
     json.add("kind", lock.kind);
+    add_inference(json, lock);
 }
 
 void add_members(JsonWriter& json, const report::WaitRecord& wait) {

@@ -18,6 +18,8 @@ void add_members(JsonWriter& json, const correlate::RoundTrips& trips);
 void add_members(JsonWriter& json, const report::Histogram& latency);
 void add_members(JsonWriter& json, const report::FileId& file);
 
+/// `inferred` and `offset`, if the lock's name is inferred.
+void add_inference(JsonWriter& json, const report::LockRecord& lock);
 void add_statuses(JsonWriter& json, const report::StatusCounts& statuses);
 
 }  // namespace rpcscope::output

@@ -131,6 +131,7 @@ void add_members(JsonWriter& json, const report::LockRow& row) {
     json.add("address", only_if(is_one, address_text(lock.address)));
     json.add("kind", only_if(is_one, lock.kind));
     json.add("global", lock.is_global);
+    add_inference(json, lock);
     json.add("part", only_if(is_one, lock.part));
     json.add("waits", row.figures.waits);
     json.add("wait_ns", row.figures.wait);
@@ -234,6 +235,10 @@ void add_members(JsonWriter& json, const report::Quality& quality) {
     for (const auto& [miss, count] : quality.missed.described()) json.add(miss.key, count);
     json.add("undecoded_sockets", quality.undecoded_sockets);
     json.add("modules_without_symbols", quality.modules_without_symbols);
+    json.add_each("inferred_names", quality.inferred_names, [&](const report::InferredName& inferred) {
+        json.add("name", inferred.name);
+        json.add("offset", inferred.offset);
+    });
 }
 
 std::string report_json(const report::Report& report) {

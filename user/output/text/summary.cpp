@@ -220,6 +220,7 @@ void add_caveats(TextPage& page, const report::Report& report) {
     if (modules.empty()) return;
     modules.front() = "missing from " + modules.front();
     add_short_list(page, "Symbols", modules);
+    if (const std::string text = inference_text(report); !text.empty()) page.paragraph(text, label(""));
     page.paragraph(
         "Install the -dbgsym or -debuginfo packages, or use --debug-dir DIR or, when tracing, --debuginfod.",
         label(""));

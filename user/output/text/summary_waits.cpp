@@ -107,6 +107,7 @@ std::vector<std::string> notes_on(const report::LockRow& row) {
             notes.push_back(holder_note(top.call, *top.thread, top.stack));
         }
     }
+    if (row.lock && row.lock->offset) notes.push_back("Name inferred for " + *row.lock->offset);
     return notes;
 }
 

@@ -248,7 +248,8 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     report.in_flight = in_flight_.records(describer);
     add_final_state(report, facts, describer);
 
-    report.quality = {facts.missed, facts.undecoded_sockets, describer.modules_without_symbols()};
+    report.quality = {facts.missed, facts.undecoded_sockets, describer.modules_without_symbols(),
+                      describer.inferred_names()};
     report.quality.missed[Miss::table_overflows] += overflows() + (report.profile ? profile_.overflows() : 0);
     sort_costliest_first(report.quality.undecoded_sockets,
                          [](const SocketUndecoded& socket) { return socket.bytes; });

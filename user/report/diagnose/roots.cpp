@@ -188,8 +188,11 @@ const PeerRow* deepest_pipeline(const Report& report) {
 
 std::vector<const PeerRow*> lossy_peers(const Report& report) {
     std::vector<const PeerRow*> peers;
-    // Segments belong to no procedure, so they cannot be set against some of a peer's calls.
-    if (!report.filters.procedures.empty() && report.excluded_calls != 0) return peers;
+    // Segments belong to no call, so they cannot be set against some of a peer's calls.
+    const auto splits_peers = [&](Filter filter) {
+        return filter != Filter::peer && report.exclusions[filter].calls != 0;
+    };
+    if (std::ranges::any_of(all_filters, splits_peers)) return peers;
     for (const PeerRow& peer : report.peers) {
         if (is_heavy_loss(peer.transport.tcp_retransmits, peer.figures)) peers.push_back(&peer);
     }
