@@ -30,6 +30,15 @@ def favoured(cluster, server):
     return scheduling.favoured(server.pid, *cluster.pids.values())
 
 
+def test_a_file_has_its_export_and_the_inode_that_the_server_states(server):
+    client = server.connect()
+    file = nfs.create_file(client, server.mount(ceph.EXPORT), new_name())
+    with Tracer(server.pid, "--paths") as trace:
+        inode = nfs.file_id(client, file)
+    [row] = trace.report["files"]
+    assert (row["export"], row["inode"], row.get("path")) == (3, inode, None)
+
+
 def test_healthy_cluster_has_no_finding_and_its_idle_threads_are_not_locks(cluster, server):
     client, root = server.connect(), server.mount(ceph.EXPORT)
     with Tracer(server.pid) as trace, favoured(cluster, server), load.bystanders(server):

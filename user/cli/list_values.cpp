@@ -22,17 +22,19 @@ std::vector<std::string> split_at(const std::string& text, const std::string& se
     return absl::StrSplit(text, absl::ByAnyChar(separators), absl::SkipWhitespace());
 }
 
+bool is_number(const std::string& text) {
+    return number_in<std::int64_t>(text).has_value();
+}
+
 template <typename Parse>
 auto parse_each(const std::string& text, Parse parse,
                 const std::string& separators = std::string(",") + blanks) {
     std::vector<decltype(parse(text))> values;
-    for (const std::string& item : split_at(parse_name(text), separators)) values.push_back(parse(item));
+    for (const std::string& item : split_at(text, separators)) {
+// An Rx abort code can be negative, and would pass for an option.
+values.push_back(parse(is_number(item) ? item : parse_name(item)));}
     if (values.empty()) throw BadValue(text, "is empty");
     return values;
-}
-
-bool is_number(const std::string& text) {
-    return number_in<std::int64_t>(text).has_value();
 }
 
 bool is_program(const std::string& word) {
@@ -93,8 +95,7 @@ std::vector<std::string> parse_procedures(const std::string& text) {
 }
 
 std::vector<std::string> parse_statuses(const std::string& text) {
-    // An Rx abort code can be negative, and would pass for an option.
-    return is_number(text) ? std::vector{text} : parse_each(text, parse_status);
+    return parse_each(text, parse_status);
 }
 
 std::vector<std::uint32_t> parse_ids(const std::string& text, std::uint32_t highest) {

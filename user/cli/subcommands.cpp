@@ -18,6 +18,7 @@ Examples:
   sudo rpcscope trace -p 812 -d 1m --json report.json
   sudo rpcscope trace --interval 1s
   sudo rpcscope trace --peer 192.0.2.0/24 --procedure write
+  sudo rpcscope trace --export 2 --status error --paths
   sudo rpcscope trace --slower-than 50ms --calls - | jq .phases_ns
   sudo rpcscope trace --comm ganesha.nfsd -- cp big.iso /mnt/nfs/)";
 
@@ -117,6 +118,7 @@ void declare_options(CLI::App& command, session::TraceOptions& options) {
         });
     OptionGroup(command, "Stacks").add_flag("--profile", "Sample running threads at 99 Hz", options.profile);
     add_symbols(command, options);
+    add_paths(command, options);
     add_budget(command, options);
     add_tuning(command, options);
     command.footer(trace_footer);
@@ -129,6 +131,7 @@ void declare_options(CLI::App& command, top::TopOptions& options) {
     add_targets(command, options);
     add_filters(command, options.filters);
     add_symbols(command, options);
+    add_paths(command, options);
     add_budget(command, options);
     add_tuning(command, options);
     command.footer(top_footer);

@@ -34,6 +34,8 @@ class KnownNames {
         return found == paths_.end() ? std::nullopt : std::optional(found->second);
     }
 
+    [[nodiscard]] bool has_paths() const { return !paths_.empty(); }
+
     /// Null if it is not known.
     [[nodiscard]] const VolumeNamed* volume(std::uint32_t id) const {
         const auto found = volumes_.find(id);

@@ -1,5 +1,6 @@
 #include "report/filter_values.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
@@ -20,18 +21,22 @@ bool names_procedure(std::string_view text, const Procedure& procedure) {
         const std::string_view program = text.substr(0, space);
         if (!is_same(program, program_label(name)) && !is_same(program, name.program)) return false;
         text.remove_prefix(space + 1);
+        if (!name.operation && procedure.form == Procedure::Form::plain && number_in<std::uint32_t>(text) == procedure.number) return true;
     }
     return is_same(text, name.procedure) || is_same(text, name.action());
 }
 
 bool names_status(std::string_view text, const Status& status) {
-    const std::string wanted(text);
-    if (absl::EqualsIgnoreCase(wanted, "error")) return protocol::is_error(status);
-    const std::string name = protocol::status_name(status).value_or("");
+    const std::string wanted = absl::AsciiStrToUpper(std::string(text));
+    if (wanted == "ERROR") return protocol::is_error(status);
+    if (status.table > Status::Table::unknown && number_in<std::int32_t>(text) == status.code) return true;
+    const std::string name = absl::AsciiStrToUpper(protocol::status_name(status).value_or(""));
+    // NFS3ERR_NOENT, UAENOENT and ENOENT are one error.
     const bool has_prefix = std::ranges::any_of(std::array{"NFS", "MNT", "NLM", "LCK"},
                                                 [&](const char* prefix) { return name.starts_with(prefix); });
-    return absl::EqualsIgnoreCase(wanted, name) ||
-           (has_prefix && absl::EqualsIgnoreCase(wanted, name.substr(name.find('_') + 1)));
+    const std::string bare = name.substr(has_prefix ? name.find('_') + 1 : (name.starts_with("UAE") ? 2 : 0));
+    if (bare.empty()) return false;
+    return wanted == name || wanted == bare || (has_prefix ? wanted == 'E' + bare : 'E' + wanted == bare);
 }
 
 std::optional<ObjectChoice> ObjectChoice::parse(std::string_view text) {

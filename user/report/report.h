@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -232,6 +233,17 @@ struct Estimate {
     double scale = 1;         ///< From any count of calls that were seen to its estimate.
 };
 
+struct Traffic {
+    std::uint64_t calls = 0;
+    std::uint64_t bytes = 0;
+
+    Traffic& operator+=(const Traffic& other) {
+        calls += other.calls;
+        bytes += other.bytes;
+        return *this;
+    }
+};
+
 struct Quality {
     MissCounts missed;
     std::vector<SocketUndecoded> undecoded_sockets;
@@ -245,6 +257,8 @@ struct Report {
     Filters filters;
     std::uint64_t excluded_calls = 0;  ///< By the filters.
     Exclusions exclusions;
+    std::map<std::string, Traffic> excluded_by_peer;
+    std::map<ProcedureName, Traffic> excluded_by_procedure;
 
     correlate::Role role =
         correlate::Role::server;  ///< The one that `totals` and the tables from `peers` to `sessions` cover.

@@ -33,9 +33,10 @@ void handle_stop_signals() {
 
 // A signal that comes while the probes load must end the trace, and not the process.
 source::LiveSettings prepare(const LiveOptions& options, std::function<std::optional<Time>()> latest_stall,
-                             source::FileHandles* /*file_handles*/) {
+                             source::FileHandles* file_handles) {
     source::LiveSettings settings = live_settings(options);
     settings.latest_stall = std::move(latest_stall);
+    settings.file_handles = file_handles;
     handle_stop_signals();
     return settings;
 }

@@ -1,9 +1,13 @@
 #include "session/name_finder.h"
 
+#include <linux/capability.h>
+
 #include <algorithm>
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "protocol/oncrpc/ganesha_handle.h"
+#include "source/live/prerequisites.h"
 
 namespace rpcscope::session {
 namespace {
@@ -14,6 +18,23 @@ bool asks_for_more(const source::NameRequest& request, const source::NameRequest
                                    [&](const auto& one) { return std::ranges::count(known, one) == 0; });
     };
     return has_more(request.file_handles, earlier.file_handles) || has_more(request.volumes, earlier.volumes);
+}
+
+std::string timeout_warning() {
+    return "some paths or volumes' names are missing, as the server's file systems did not give them in " +
+           duration_text(NameFinder::patience);
+}
+
+/// For a search that ended with these names.
+std::optional<std::string> warning_on_paths(const source::NameRequest& request, const correlate::KnownNames& found) {
+    if (request.file_handles.empty() || found.has_paths()) return std::nullopt;
+    const std::string none = "--paths found no path: ";
+    const auto is_local = [](const auto& handle) { return protocol::ganesha::read_kernel_handle(handle).has_value(); };
+    if (std::ranges::none_of(request.file_handles, is_local)) return none + "only Ganesha's VFS back end has them";
+    if (request.pids.empty()) return none + "the server has exited";
+    if (!source::has_capability(CAP_DAC_READ_SEARCH) || !source::has_capability(CAP_SYS_PTRACE))
+        return none + "that takes CAP_DAC_READ_SEARCH and CAP_SYS_PTRACE";
+    return none + "the files are gone, or the kernel does not have their names in memory";
 }
 
 }  // namespace
@@ -50,12 +71,10 @@ std::vector<Event> NameFinder::find(const report::Report& report, std::vector<st
     request.pids = std::move(pids);
     source::NameSearch search(request);
     std::vector<Event> events = search.take_names(monotonic_now() + patience, end);
-    if (!search.has_finished()) {
-        events.emplace_back(TraceWarning{
-            end,
-            "some paths or volumes' names are missing, as the server's file systems did not give them in " +
-                duration_text(patience)});
-    }
+    correlate::KnownNames found;
+    for (const Event& event : events) add_name(found, event);
+    if (const auto warning = search.has_finished() ? warning_on_paths(request, found) : timeout_warning())
+        events.emplace_back(TraceWarning{end, *warning});
     return events;
 }
 
@@ -73,17 +92,22 @@ void NameFinder::follow(const report::Report& report, std::vector<std::uint32_t>
     search_.emplace(asked_);
 }
 
-const correlate::KnownNames& NameFinder::latest() {
-    if (!search_) return latest_;
-    for (const Event& event : search_->take_names(monotonic_now(), {})) {
-        add_name(arriving_, event);
-        add_name(latest_, event);
+void NameFinder::add_latest_to(correlate::TraceFacts& facts) {
+    if (search_) {
+        for (const Event& event : search_->take_names(monotonic_now(), {})) {
+            add_name(arriving_, event);
+            add_name(latest_, event);
+        }
+        if (search_->has_finished()) {
+            latest_ = std::exchange(arriving_, {});
+            warning_ = warning_on_paths(asked_, latest_);
+            search_.reset();
+        } else if (monotonic_now() - asked_at_ > patience) {
+            warning_ = timeout_warning();
+        }
     }
-    if (search_->has_finished()) {
-        latest_ = std::exchange(arriving_, {});
-        search_.reset();
-    }
-    return latest_;
+    facts.names = latest_;
+    if (warning_) facts.warnings.push_back(*warning_);
 }
 
 void add_name(correlate::KnownNames& names, const Event& event) {

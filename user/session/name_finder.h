@@ -19,13 +19,13 @@ class NameFinder {
     /// For the source to fill. Null without --paths.
     source::FileHandles* file_handles() { return handles_ ? &*handles_ : nullptr; }
 
-    /// For the end of a trace: the names, and a TraceWarning if time ran out, as events at `end`.
+    /// For the end of a trace: the names, and a TraceWarning if it failed, as events at `end`.
     std::vector<Event> find(const report::Report& report, std::vector<std::uint32_t> pids, Time end) const;
 
     /// For a report that changes: starts a search if it has new rows, and does not wait.
     void follow(const report::Report& report, std::vector<std::uint32_t> pids);
     /// What the searches of follow() have found so far.
-    const correlate::KnownNames& latest();
+    void add_latest_to(correlate::TraceFacts& facts);
 
   private:
     [[nodiscard]] source::NameRequest request_for(const report::Report& report) const;
@@ -36,6 +36,7 @@ class NameFinder {
     Time asked_at_{};
     correlate::KnownNames arriving_;
     correlate::KnownNames latest_;
+    std::optional<std::string> warning_;
 };
 
 /// Adds a FileNamed or a VolumeNamed.

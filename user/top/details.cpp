@@ -212,6 +212,7 @@ void add_findings_page(output::TextPage& page, const report::PeriodReport& perio
     if (report.findings.empty()) page.paragraph("No findings.");
     add_findings(page, report);
     add_loss_warning(page, report);
+    for (const std::string& warning : report.warnings) page.warning(warning);
     add_undecoded_sockets(page, report);
     page.gap();
     add_resends(page, report);

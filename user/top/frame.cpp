@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/text/summary_sections.h"
-#include "report/warnings.h"
 #include "top/details.h"
 
 namespace rpcscope::top {
@@ -96,7 +95,7 @@ Lines alerts(const report::Report& report, const output::Terminal& terminal, std
     const std::vector<std::string> labels = output::summary::finding_labels(report);
     output::TextPage page(terminal);
     add_loss_warning(page, report);
-    if (const auto warning = filter_warning(report)) page.warning(*warning);
+    for (const std::string& warning : report.warnings) page.warning(warning);
     Lines whole = page.lines();
     for (std::size_t index = 0; index < labels.size(); ++index) {
         page.warning(report.findings[index].summary, labels[index]);

@@ -24,7 +24,7 @@ int run_top(const TopOptions& options) {
     session::NameFinder names(options.finds_paths);
     session::IntervalTimer timer(correlator, std::chrono::seconds(1), [&] {
         correlate::Snapshot snapshot = correlator.snapshot(report::most_calls_in_snapshot);
-        snapshot.facts.names = names.latest();
+        names.add_latest_to(snapshot.facts);
         fresh = std::make_shared<const report::PeriodReport>(window.report_at(snapshot));
     });
     std::optional<session::LiveSession> session(

@@ -47,6 +47,34 @@ TEST(FilterWarnings, KerberosPrivacyHidesTheExportButNotAVersion3Procedure) {
                 ElementsAre("--procedure 'nfs3 READ' matched none of 1 call"));
 }
 
+std::vector<Call> getattrs_of_which_stale(std::size_t all, std::size_t stale) {
+    std::vector<Call> calls(all, call(getattr3, 1ms));
+    for (std::size_t index = 0; index < stale; ++index) {
+        calls[index].status.code = 70;
+        calls[index].start += index * 1s;
+    }
+    return calls;
+}
+
+TEST(FilteredFindings, AFilterOnStatusMakesNoStormAndHidesNone) {
+    const Filters errors{.statuses = {"ESTALE"}};
+    EXPECT_THAT(filtered(errors, getattrs_of_which_stale(2000, 3)).finding_ids(), testing::IsEmpty());
+    EXPECT_THAT(filtered(errors, getattrs_of_which_stale(2000, 200)).finding_ids(), ElementsAre("error_storm"));
+}
+
+TEST(FilteredFindings, RetransmissionsAreSetAgainstAllOfThePeersCalls) {
+    const auto ids_with = [](std::size_t other_calls) {
+        Aggregate aggregate({.procedures = {"LOOKUP"}});
+        aggregate.on_call(call(lookup3, 1ms));
+        for (std::size_t index = 0; index < other_calls; ++index) aggregate.on_call(call(getattr3, 1ms));
+        for (int index = 0; index < 50; ++index)
+            aggregate.on_retransmission({Retransmission::Kind::tcp_retransmit, flow_from("192.0.2.7")});
+        return aggregate.build(facts()).finding_ids();
+    };
+    EXPECT_THAT(ids_with(1), ElementsAre("packet_loss"));
+    EXPECT_THAT(ids_with(10000), testing::IsEmpty());
+}
+
 TEST(ObjectFilter, TakesAFidOrItsVolume) {
     const std::vector<Call> calls{afs_call(fetch_data, Fid{7, 2, 4}), afs_call(fetch_data, Fid{7, 2, 5})};
     EXPECT_EQ(filtered({.objects = {"7.2.4"}}, calls).totals.calls, 1U);

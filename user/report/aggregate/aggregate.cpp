@@ -90,7 +90,8 @@ void Aggregate::on_call(const correlate::Call& call) {
     const bool is_copy = call.outcome == correlate::Outcome::replayed;
     if (!filter_.matches(call)) {
         if (is_copy) return;
-        ++excluded_calls_;
+        excluded_.add(call);
+        conditions_.add_volume_operation(call);
         filter_.count_exclusion(call, exclusions_);
         return;
     }
@@ -168,7 +169,7 @@ void Aggregate::count_transport(const Flow& flow, const TransportCounts& counts)
 
 void Aggregate::merge(const Aggregate& other) {
     if (other.role_) choose_role(*other.role_);
-    excluded_calls_ += other.excluded_calls_;
+    excluded_.merge(other.excluded_);
     exclusions_ += other.exclusions_;
     resends_ += other.resends_;
     procedures_.merge(other.procedures_);
@@ -218,11 +219,11 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     report.source = source_of(facts);
     report.duration = facts.duration;
     report.filters = filter_.filters();
-    report.excluded_calls = excluded_calls_;
     report.exclusions = exclusions_;
 
     report.role = role_.value_or(facts.start.kind == SourceKind::capture ? correlate::Role::wire
                                                                          : correlate::Role::server);
+    excluded_.write_to(report);
     report.procedures = procedures_.rows();
     report.totals = totals_of(report.procedures, report.role);
     report.peers = peers_.rows();

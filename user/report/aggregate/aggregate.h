@@ -7,6 +7,7 @@
 #include "report/aggregate/concurrency_table.h"
 #include "report/aggregate/condition_table.h"
 #include "report/aggregate/delay_table.h"
+#include "report/aggregate/excluded_table.h"
 #include "report/aggregate/lock_table.h"
 #include "report/aggregate/longest_calls.h"
 #include "report/aggregate/peer_table.h"
@@ -59,7 +60,7 @@ class Aggregate : public correlate::ResultSink {
     [[nodiscard]] std::uint64_t overflows() const;
 
     CallFilter filter_;
-    std::uint64_t excluded_calls_ = 0;
+    ExcludedTable excluded_;
     Exclusions exclusions_;
     std::optional<correlate::Role> role_;  ///< The one that peers, subjects, concurrency and delays cover.
     ProcedureTable procedures_;

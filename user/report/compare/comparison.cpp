@@ -1,5 +1,6 @@
 #include "report/compare/comparison.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -80,6 +81,12 @@ std::vector<StatusChange> status_changes(const RunFigures& before, const RunFigu
     return changes;
 }
 
+std::set<std::string> in_lower_case(const std::set<std::string>& texts) {
+    std::set<std::string> lower;
+    for (const std::string& text : texts) lower.insert(absl::AsciiStrToLower(text));
+    return lower;
+}
+
 std::vector<std::string> warnings_on(const RunFigures& before, const RunFigures& after) {
     std::vector<std::string> warnings;
     for (const RunFigures* run : {&before, &after}) {
@@ -92,7 +99,7 @@ std::vector<std::string> warnings_on(const RunFigures& before, const RunFigures&
             warnings.push_back(
                 fmt::format("{} was traced in windows, so its calls are a sample.", run->name));
         if (run->totals.count == 0) warnings.push_back(fmt::format("There are no calls in {}.", run->name));
-        if (!run->filters.empty() && before.filters != after.filters) {
+        if (!run->filters.empty() && in_lower_case(before.filters) != in_lower_case(after.filters)) {
             warnings.push_back(fmt::format("The runs cover different calls: {} was made with {}.", run->name,
                                            fmt::join(run->filters, " ")));
         }

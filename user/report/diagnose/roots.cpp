@@ -188,13 +188,12 @@ const PeerRow* deepest_pipeline(const Report& report) {
 
 std::vector<const PeerRow*> lossy_peers(const Report& report) {
     std::vector<const PeerRow*> peers;
-    // Segments belong to no call, so they cannot be set against some of a peer's calls.
-    const auto splits_peers = [&](Filter filter) {
-        return filter != Filter::peer && report.exclusions[filter].calls != 0;
-    };
-    if (std::ranges::any_of(all_filters, splits_peers)) return peers;
     for (const PeerRow& peer : report.peers) {
-        if (is_heavy_loss(peer.transport.tcp_retransmits, peer.figures)) peers.push_back(&peer);
+        if (peer.transport.tcp_retransmits < fewest_lost_packets) continue;
+        const bool is_filtered_out = peer.figures.calls == 0 && report.excluded_by_peer.contains(peer.address);
+        // Segments belong to no call, so they are set against all of the peer's.
+        if (!is_filtered_out && is_heavy_loss(peer.transport.tcp_retransmits, unfiltered_traffic(report, peer.address)))
+            peers.push_back(&peer);
     }
     return peers;
 }
@@ -224,7 +223,7 @@ std::vector<Root> roots_of(const Report& report) {
         if (std::ranges::count(roots, cause, &Root::cause) == 0) roots.push_back({cause});
     };
     if (!lossy_peers(report).empty()) add_unless_known(Cause::loss);
-    if (report.excluded_calls == 0 && is_heavy_loss(report.resends.socket_drops, report.totals))
+    if (report.excluded_calls == 0 && is_heavy_loss(report.resends.socket_drops, traffic_of(report.totals)))
         add_unless_known(Cause::socket_buffer);
     if (!report.deadlocks.empty()) add_unless_known(Cause::cycle);
     return roots;

@@ -101,10 +101,25 @@ std::optional<Severity> least_notable_severity(const Report& report, Cause cause
     return has_stuck ? std::optional(Severity::severe) : std::nullopt;
 }
 
-bool is_heavy_loss(std::uint64_t lost_packets, const Figures& figures) {
+Traffic traffic_of(const Figures& figures) {
+    return {figures.calls, figures.request_bytes + figures.reply_bytes};
+}
+
+Traffic unfiltered_traffic(const Report& report, const ProcedureName& procedure) {
+    Traffic traffic = traffic_of(figures_of(report, procedure));
+    const auto excluded = report.excluded_by_procedure.find(procedure);
+    return excluded == report.excluded_by_procedure.end() ? traffic : traffic += excluded->second;
+}
+
+Traffic unfiltered_traffic(const Report& report, const std::string& client) {
+    Traffic traffic = traffic_of(figures_of(report, client));
+    const auto excluded = report.excluded_by_peer.find(client);
+    return excluded == report.excluded_by_peer.end() ? traffic : traffic += excluded->second;
+}
+
+bool is_heavy_loss(std::uint64_t lost_packets, const Traffic& traffic) {
     constexpr std::uint64_t bytes_per_packet = 1448;
-    const std::uint64_t packets =
-        figures.calls + (figures.request_bytes + figures.reply_bytes) / bytes_per_packet;
+    const std::uint64_t packets = traffic.calls + traffic.bytes / bytes_per_packet;
     return lost_packets >= fewest_lost_packets &&
            lost_packets >= packets / 100 + (packets % 100 != 0 ? 1 : 0);
 }

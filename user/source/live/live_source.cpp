@@ -47,6 +47,7 @@ class ProbeSource final : public LiveSource {
           events_(sink, most_events_held),
           probes_(settings.probes),
           tasks_(settings.symbols, std::bind_front(&Probes::describe_place, &probes_), events_),
+          traffic_(events_, probes_.hooks(), settings.file_handles),
           sorter_(tasks_, traffic_, events_, longest_ordinary_call(settings.probes)),
           pump_(probes_, !settings.budget, [this] { keeper_.wake(); }),
           keeper_(probes_, pump_, proc_, settings.budget) {
@@ -238,7 +239,7 @@ class ProbeSource final : public LiveSource {
     ReorderBuffer events_;
     Probes probes_;
     TaskDecoder tasks_;
-    TrafficDecoder traffic_{events_, probes_.hooks()};
+    TrafficDecoder traffic_;
     CallSorter sorter_;
     LateSenders late_senders_;
     ProcWatch proc_{probes_};

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "events/event.h"
+#include "source/file_handles.h"
 #include "source/live/probe_trial.h"
 #include "source/live/targets.h"
 #include "symbols/symbolizer.h"
@@ -19,6 +20,7 @@ struct LiveSettings {
     std::optional<double> budget;
     /// Under a budget: when the latest stall began that the events so far show to be going on.
     std::function<std::optional<Time>()> latest_stall;
+    FileHandles* file_handles = nullptr;  ///< Filled with the calls' handles, if it is given.
 };
 
 /// Events from running processes, decoded and in order.

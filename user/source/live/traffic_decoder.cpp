@@ -67,7 +67,8 @@ Direction direction_of(const message_record& record) {
 
 }  // namespace
 
-TrafficDecoder::TrafficDecoder(ReorderBuffer& events, Hooks hooks) : events_(events), hooks_(hooks) {
+TrafficDecoder::TrafficDecoder(ReorderBuffer& events, Hooks hooks, FileHandles* file_handles)
+    : events_(events), hooks_(hooks), rpc_(file_handles) {
     if (hooks == Hooks::sockets) datagrams_.remember_senders();
 }
 

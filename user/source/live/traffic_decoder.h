@@ -12,7 +12,7 @@ namespace rpcscope::source {
 /// Turns the probes' records about sockets into events, and joins each message to its arrival.
 class TrafficDecoder {
   public:
-    TrafficDecoder(ReorderBuffer& events, Hooks hooks);
+    TrafficDecoder(ReorderBuffer& events, Hooks hooks, FileHandles* file_handles = nullptr);
 
     void on_segment(const segment_record& record);
     void on_datagram_arrival(const datagram_arrival_record& record);
