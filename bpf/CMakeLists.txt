@@ -10,7 +10,7 @@ else()
 endif()
 
 set(probes arrival framing futex output rx_runs scheduler socket_hooks stacks stalls system_call_hooks tasks
-    wait_targets)
+    unsealing wait_targets)
 
 # Further arguments are compiler flags.
 function(compile_probe architecture source object)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transfer.h"
+#include "unsealing.h"
 
 #define EAGAIN 11
 #define MSG_OOB 0x1
@@ -149,6 +150,7 @@ static __always_inline void follow_datagrams(struct transfer* transfer, struct s
         transfer->socket_flags |= MESSAGE_QUEUE_EMPTY;
     }
     if (!frame_transfer()) count(COUNTER_UNREADABLE_BUFFERS);
+    if (transfer->read_rx && transfer->began_call) note_sealed_request();
 }
 
 static __always_inline __u32 first_sequence(const struct thread* thread, long number, __u64 result) {

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "dispatcher_sites.h"
 #include "framer.h"
 #include "kept_segments.h"
 
@@ -11,6 +12,8 @@ enum {
     SHORT_STACK_BYTES = 320,
     WHOLE_STACK_BYTES = 16384,
     DATAGRAM_PREFIX_BYTES = 20,
+    // Enough for the volume id that follows CreateVolume's name.
+    UNSEALED_BYTES = 64,
     THREAD_NAME_BYTES = 16,
     PATH_PREFIX_BYTES = 112,
     PID_SIEVE_SIZE = 4096,
@@ -25,6 +28,7 @@ enum record_kind {
     RECORD_STREAM_MESSAGE,     // message_record
     RECORD_DATAGRAM,           // message_record
     RECORD_RX_DATAGRAM,        // message_record
+    RECORD_RX_UNSEALED,        // unsealed_record
     RECORD_SEGMENT_ARRIVED,    // segment_record
     RECORD_DATAGRAM_ARRIVED,   // datagram_arrival_record
     RECORD_SEND_STALLED,       // socket_record
@@ -132,6 +136,14 @@ struct message_record {
     __u8 flags;
     __u8 last_jumbo_flags;  // The Rx flags of a jumbogram's last packet.
     __u8 head[HEAD_BYTES];
+};
+
+// The start of an rxkad request, as its server has decrypted it.
+struct unsealed_record {
+    struct record_header header;
+    __u8 wire_header[RX_HEADER_BYTES];
+    __u32 length;  // Of the first packet's data. `request` may go on past it.
+    __u8 request[UNSEALED_BYTES];
 };
 
 // The bytes from `first_sequence` up to `end_sequence` came to be in order.
@@ -296,6 +308,8 @@ struct shared_state {
     __u64 attachment;
     // Where a task's saved user registers lie in its kernel stack. Linux 5.10 has no helper to say.
     __u64 saved_registers_offset;
+    // When a target with no uprobe last read the first packet of an encrypted Rx call, or 0.
+    __u64 sealed_request_at;
     __u64 counters[COUNTER_COUNT];
     // By process id, modulo its size: whether such a process has ever been a target. Others leave with no
     // look-up.
@@ -310,6 +324,7 @@ struct meter {
     __u64 traced_calls;
     __u64 runs;
     __u64 timed_ns;
+    __u64 breakpoints;
 };
 
 // Map `targets`, by process id.

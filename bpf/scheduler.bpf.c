@@ -3,6 +3,7 @@
 
 #include "sockets.h"
 #include "stacks.h"
+#include "unsealing.h"
 
 #define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
@@ -28,6 +29,8 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
         thread->is_idle = 0;
         return;
     }
+    // Just before the switch, since it shows the thread to be running.
+    if (shared.sealed_request_at) look_at_sealed_requests(thread->pid, now - 1);
     if (!thread->asleep) {
         emit_preempted(thread, thread->io_entered && thread->io_outbound && thread->io_kernel_socket, now);
         return;

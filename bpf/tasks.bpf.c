@@ -1,5 +1,5 @@
 // Which tasks are targets, and their lives: creation, renaming, exec and exit.
-#include "output.h"
+#include "unsealing.h"
 
 #define EEXIST 17
 #define PF_EXITING 0x4
@@ -164,6 +164,8 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_global_tid) {
     describe_task(&record, task, pid);
     // Its records so far belong to the old program's mappings.
     flush_journal(thread->journal, bpf_ktime_get_ns());
+    bpf_map_delete_elem(&sealed_queues, &pid);
+    bpf_map_delete_elem(&dispatchers, &pid);
     // A thread that calls exec takes over the id of its process.
     const __u32 old_tid = old_global_tid;
     const __u32 global_tid = task->pid;
@@ -192,6 +194,7 @@ int BPF_PROG(on_task_exit, struct task_struct* task) {
     emit_always(&record.header, sizeof record, RECORD_THREAD_EXITED, now);
     // Removed here, before its number is free, so that a process that reuses the number is never traced.
     if (BPF_CORE_READ(task, signal, live.counter) == 0 && bpf_map_delete_elem(&targets, &pid) == 0) {
+        bpf_map_delete_elem(&sealed_queues, &pid);
         emit_always(&record.header, sizeof record, RECORD_PROCESS_EXITED, now);
     }
     return 0;

@@ -6,6 +6,7 @@
 struct transfer {
     // Where the bytes are: in `chunk`, then in the rest of the iovecs, then in the rest of the mmsghdrs.
     struct chunk chunk;
+    __u64 first_iovec;  // Of a msghdr, or 0.
     __u64 next_iovec;
     __u64 iovecs_left;
     __u64 bytes_left;  // Of this buffer, not counting `chunk`.
@@ -76,7 +77,7 @@ static __always_inline void begin_buffer(struct transfer* transfer, __u64 bytes)
 }
 
 static __always_inline void use_msghdr(struct transfer* transfer, const struct user_msghdr_layout* header) {
-    transfer->next_iovec = header->iovecs;
+    transfer->first_iovec = transfer->next_iovec = header->iovecs;
     transfer->iovecs_left = header->iovec_count;
     transfer->peer_name = header->name_length > 0 ? header->name : 0;
 }

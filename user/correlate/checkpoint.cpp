@@ -22,6 +22,16 @@ bool is_keep_alive(const Event& event) {
            (ack->reason == RxAck::Reason::ping || ack->reason == RxAck::Reason::ping_response);
 }
 
+/// The events that named it, an unsealed request or an earlier call's transaction, are not kept.
+void name_request(Event& event, const Call& call) {
+    auto* message = std::get_if<RxMessage>(&event);
+    auto* data = message != nullptr ? std::get_if<RxData>(&message->packet.body) : nullptr;
+    if (data == nullptr || !message->packet.from_client || data->sequence != 1) return;
+    data->procedure = call.id.procedure;
+    data->volume = call.object;
+    data->fid = call.fid;
+}
+
 /// At one instant a thread resumes, then acts, and then stops.
 int rank_within_instant(const Event& event) {
     if (std::holds_alternative<ThreadResumed>(event)) return 0;
@@ -38,7 +48,7 @@ class Writer {
     void add_call(const OpenCall& call) {
         for (const auto& [event, previous] : call.messages) {
             const Transfer& transfer = *transfer_of(event);
-            events_.push_back(event);
+            name_request(events_.emplace_back(event), call.call);
             previous_messages_[{transfer.tid, previous.number + 1}] = previous;
             earliest_arrival_ = std::min(earliest_arrival_, arrival_of(transfer));
         }
@@ -137,9 +147,10 @@ class Writer {
 
 void keep_message(const Event& message, Thread& thread, OpenCall* call, bool has_room) {
     const Transfer& transfer = *transfer_of(message);
+    const auto* rx = std::get_if<RxMessage>(&message);
+    if (rx != nullptr && std::holds_alternative<RxRequest>(rx->packet.body)) return;
     const MessageMark previous =
         std::exchange(thread.last_message, {thread.last_message.number + 1, time_of(message)});
-    const auto* rx = std::get_if<RxMessage>(&message);
     if (rx != nullptr && transfer.direction == Direction::inbound && rx->packet.call_number != 0)
         thread.last_call_packet = thread.last_message.number;
     if (call == nullptr || !call->has_all_messages) return;

@@ -5,9 +5,23 @@
 #include <optional>
 #include <variant>
 
+#include "events/file_id.h"
 #include "events/procedure.h"
 
 namespace rpcscope::inline events {
+
+/// What a volserver call does with a transaction, which stands for a volume.
+enum class TransactionStep : std::uint8_t { none, opens, uses, ends };
+
+/// What a call asks for. As a packet's body it is no traffic: it tells what an encrypted first packet held
+/// once its server had decrypted it. Its transfer then has only the time and the thread that saw it.
+struct RxRequest {
+    Procedure procedure;
+    std::optional<std::uint32_t> volume;
+    std::optional<Fid> fid;
+    TransactionStep step = TransactionStep::none;
+    std::uint32_t transaction = 0;  ///< The one that it uses or ends.
+};
 
 struct RxData {
     std::uint32_t sequence = 0;  ///< Of the first packet.
@@ -19,6 +33,12 @@ struct RxData {
     Procedure procedure;
     std::optional<std::uint32_t> volume;  ///< From the client's first packet.
     bool is_run = false;  ///< Its packets were moved one by one, within a millisecond of the first.
+    std::optional<Fid> fid;
+    TransactionStep step = TransactionStep::none;
+    /// In a volserver's short reply it is the last word, which is a transaction if the call opens one.
+    std::uint32_t transaction = 0;
+
+    [[nodiscard]] RxRequest request() const { return {procedure, volume, fid, step, transaction}; }
 };
 
 struct RxAck {
@@ -62,7 +82,7 @@ struct RxPacket {
     std::uint32_t call_number = 0;  ///< 0 in a packet about the connection as a whole.
     std::uint32_t serial = 0;
     bool from_client = false;  ///< It was sent by the side that made the call.
-    std::variant<RxData, RxAck, RxAbort, RxSignal> body;
+    std::variant<RxData, RxAck, RxAbort, RxSignal, RxRequest> body;
 
     /// The top bit of the epoch says that the connection is not tied to one address.
     [[nodiscard]] bool may_change_address() const { return (epoch & 0x80000000) != 0; }

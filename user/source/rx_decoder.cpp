@@ -20,4 +20,20 @@ std::optional<RxMessage> decode_rx_message(std::span<const std::uint8_t> head, s
                      data != nullptr && protocol::rx::is_known_service(data->procedure.program)};
 }
 
+std::optional<RxMessage> decode_unsealed_message(std::span<const std::uint8_t> wire_header,
+                                                 std::span<const std::uint8_t> request, std::uint32_t pid,
+                                                 std::uint32_t tid, Time time) {
+    const auto packet = protocol::rx::decode_unsealed(wire_header, request);
+    if (!packet) return std::nullopt;
+    // Inbound, it would count as a read from a socket.
+    const Transfer transfer{.pid = pid,
+                            .tid = tid,
+                            .direction = Direction::outbound,
+                            .first_entered = time,
+                            .first_returned = time,
+                            .last_entered = time,
+                            .last_returned = time};
+    return RxMessage{time, transfer, *packet};
+}
+
 }  // namespace rpcscope::source

@@ -22,6 +22,10 @@ struct RxCall : OpenCall {
     RxSendWindow outgoing;
     RxReceiveWindow incoming;
 
+    bool has_request = false;  ///< Its first packet has been decoded.
+    bool opens_transaction = false;
+    bool is_sealed = false;  ///< It came encrypted, so its server's buffer may tell more.
+
     bool held_back = false;  ///< For an rxkad response or the answer to a ping.
     std::uint32_t reader_tid = 0;
 

@@ -33,6 +33,7 @@ void RxMatcher::on(const RxMessage& message) {
     const RxPacket& packet = message.packet;
     const ThreadHandle thread =
         threads_.table().running(message.transfer.pid, message.transfer.tid, message.time);
+    if (std::holds_alternative<RxRequest>(packet.body)) return subjects_.note_unsealed(message);
     RxConnection& connection = connection_of(message);
     connection.last_activity = message.time;
     const auto* data = std::get_if<RxData>(&packet.body);
@@ -126,11 +127,7 @@ void RxMatcher::on_data(RxConnection& connection, RxChannel& channel, const RxMe
     const auto& data = std::get<RxData>(message.packet.body);
     call->last_activity = message.time;
     if (!message.packet.from_client) call->confirmed = true;
-    if (message.packet.from_client && data.sequence == 1 &&
-        call->call.id.procedure.form == Procedure::Form::unseen) {
-        call->call.id.procedure = data.procedure;
-        call->call.object = data.volume;
-    }
+    if (data.sequence == 1) subjects_.note_first_packet(*call, message);
     const std::uint64_t bytes_before = call->incoming.bytes + call->outgoing.bytes;
     if (is_inbound(message)) note_packet(*call, message, thread, follows_gap);
     is_inbound(message) ? read_data(call, message, *thread, follows_gap) : send_data(call, message, thread);
@@ -166,7 +163,6 @@ void RxMatcher::begin_call(RxConnection& connection, RxChannel& channel, const R
     call.channel = &channel;
     const Role role = is_served(message) ? Role::server : Role::client;
     open(call, {0, role, transfer.pid, transfer.flow, data.procedure}, transfer, message.known_service);
-    call.call.object = data.volume;
     call.call.rx = RxDetails{.epoch = packet.epoch, .cid = packet.cid, .call_number = packet.call_number};
     call.last_progress = call.call.start;
 
@@ -292,6 +288,7 @@ void RxMatcher::on_signal(RxCall& call, const RxMessage& message) {
 }
 
 OpenCall* RxMatcher::call_of(const RxMessage& message) const {
+    if (std::holds_alternative<RxRequest>(message.packet.body)) return nullptr;
     RxConnection* connection = connections_.find(message);
     if (connection == nullptr) return nullptr;
     const RxChannel& channel = connection->channel_of(message.packet);
@@ -420,6 +417,7 @@ void RxMatcher::report(RxCall& call, Outcome outcome) {
 
 void RxMatcher::discard(RxCall& call) {
     close(call);
+    subjects_.forget(call);
     for (const ThreadHandle& thread : {call.worker, call.woken_worker}) {
         if (thread && thread->serving() == &call.call.id) thread->serve(nullptr, call.last_activity);
     }

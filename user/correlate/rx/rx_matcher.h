@@ -2,6 +2,7 @@
 
 #include "correlate/calls/matcher.h"
 #include "correlate/rx/rx_connections.h"
+#include "correlate/rx/rx_subjects.h"
 #include "correlate/rx/rx_workers.h"
 
 namespace rpcscope::correlate {
@@ -58,6 +59,7 @@ class RxMatcher : public Matcher {
 
     RxWorkers workers_{threads_};
     RxConnections connections_;
+    RxSubjects subjects_;
     std::optional<Time> window_began_;  ///< Empty until there has been a gap.
 };
 

@@ -6,26 +6,23 @@
 namespace rpcscope::protocol::afs {
 namespace {
 
-constexpr VolumeArgument first = VolumeArgument::first;
-constexpr VolumeArgument second = VolumeArgument::second;
-constexpr VolumeArgument in_list = VolumeArgument::in_list;
+using enum VolumeArgument;
 
 // The names and numbers of OpenAFS's interface files (*.xg), and of OpenAFS-OSD's for rxosd.
 // clang-format off
 constexpr auto fileserver = std::to_array<OpcodeInfo>({
-    {130, "FetchData", first}, {131, "FetchACL", first}, {132, "FetchStatus", first},
-    {133, "StoreData", first}, {134, "StoreACL", first}, {135, "StoreStatus", first},
-    {136, "RemoveFile", first}, {137, "CreateFile", first}, {138, "Rename", first}, {139, "Symlink", first},
-    {140, "Link", first}, {141, "MakeDir", first}, {142, "RemoveDir", first}, {143, "OldSetLock", first},
-    {144, "OldExtendLock", first}, {145, "OldReleaseLock", first}, {146, "GetStatistics"},
-    {147, "GiveUpCallBacks", in_list}, {148, "GetVolumeInfo"}, {149, "GetVolumeStatus", first},
-    {150, "SetVolumeStatus", first}, {151, "GetRootVolume"}, {152, "CheckToken"}, {153, "GetTime"},
-    {154, "NGetVolumeInfo"}, {155, "BulkStatus", in_list}, {156, "SetLock", first},
-    {157, "ExtendLock", first}, {158, "ReleaseLock", first}, {159, "XStatsVersion"}, {160, "GetXStats"},
-    {161, "Lookup", first}, {162, "FlushCPS"}, {163, "DFSSymlink", first}, {220, "FsCmd", first},
-    {65536, "InlineBulkStatus", in_list}, {65537, "FetchData64", first}, {65538, "StoreData64", first},
-    {65539, "GiveUpAllCallBacks"}, {65540, "GetCapabilities"}, {65541, "CallBackRxConnAddr"},
-    {65542, "GetStatistics64"},
+    {130, "FetchData", fid}, {131, "FetchACL", fid}, {132, "FetchStatus", fid}, {133, "StoreData", fid},
+    {134, "StoreACL", fid}, {135, "StoreStatus", fid}, {136, "RemoveFile", fid}, {137, "CreateFile", fid},
+    {138, "Rename", fid}, {139, "Symlink", fid}, {140, "Link", fid}, {141, "MakeDir", fid},
+    {142, "RemoveDir", fid}, {143, "OldSetLock", fid}, {144, "OldExtendLock", fid},
+    {145, "OldReleaseLock", fid}, {146, "GetStatistics"}, {147, "GiveUpCallBacks", fid_list},
+    {148, "GetVolumeInfo"}, {149, "GetVolumeStatus", first}, {150, "SetVolumeStatus", first},
+    {151, "GetRootVolume"}, {152, "CheckToken"}, {153, "GetTime"}, {154, "NGetVolumeInfo"},
+    {155, "BulkStatus", fid_list}, {156, "SetLock", fid}, {157, "ExtendLock", fid}, {158, "ReleaseLock", fid},
+    {159, "XStatsVersion"}, {160, "GetXStats"}, {161, "Lookup", fid}, {162, "FlushCPS"},
+    {163, "DFSSymlink", fid}, {220, "FsCmd", fid}, {65536, "InlineBulkStatus", fid_list},
+    {65537, "FetchData64", fid}, {65538, "StoreData64", fid}, {65539, "GiveUpAllCallBacks"},
+    {65540, "GetCapabilities"}, {65541, "CallBackRxConnAddr"}, {65542, "GetStatistics64"},
 });
 
 constexpr auto cache_manager = std::to_array<OpcodeInfo>({
@@ -48,14 +45,17 @@ constexpr auto bos = std::to_array<OpcodeInfo>({
 });
 
 constexpr auto volser = std::to_array<OpcodeInfo>({
-    {100, "CreateVolume"}, {101, "DeleteVolume"}, {102, "Restore"}, {103, "Forward"}, {104, "EndTrans"},
-    {105, "Clone"}, {106, "SetFlags"}, {107, "GetFlags"}, {108, "TransCreate", first}, {109, "Dump"},
-    {110, "GetNthVolume"}, {111, "SetForwarding"}, {112, "GetName"}, {113, "GetStatus"},
-    {114, "SignalRestore"}, {115, "ListPartitions"}, {116, "ListVolumes"}, {117, "SetIdsTypes"},
-    {118, "Monitor"}, {119, "PartitionInfo"}, {120, "ReClone"}, {121, "ListOneVolume", second},
-    {122, "NukeVolume", second}, {123, "SetDate"}, {124, "XListVolumes"}, {125, "XListOneVolume", second},
-    {126, "SetInfo"}, {127, "XListPartitions"}, {128, "ForwardMultiple"},
-    {65536, "ConvertROtoRWvolume", second}, {65537, "GetSize"}, {65538, "DumpV2"}, {65539, "PartitionInfo64"},
+    {100, "CreateVolume", created_volume}, {101, "DeleteVolume", transaction}, {102, "Restore", transaction},
+    {103, "Forward", transaction}, {104, "EndTrans", ended_transaction}, {105, "Clone", transaction},
+    {106, "SetFlags", transaction}, {107, "GetFlags", transaction}, {108, "TransCreate", opened_volume},
+    {109, "Dump", transaction}, {110, "GetNthVolume"}, {111, "SetForwarding", transaction},
+    {112, "GetName", transaction}, {113, "GetStatus", transaction}, {114, "SignalRestore", signalled_volume},
+    {115, "ListPartitions"}, {116, "ListVolumes"}, {117, "SetIdsTypes", transaction}, {118, "Monitor"},
+    {119, "PartitionInfo"}, {120, "ReClone", transaction}, {121, "ListOneVolume", second},
+    {122, "NukeVolume", second}, {123, "SetDate", transaction}, {124, "XListVolumes"},
+    {125, "XListOneVolume", second}, {126, "SetInfo", transaction}, {127, "XListPartitions"},
+    {128, "ForwardMultiple", transaction}, {65536, "ConvertROtoRWvolume", second},
+    {65537, "GetSize", transaction}, {65538, "DumpV2", transaction}, {65539, "PartitionInfo64"},
     {65547, "SplitVolume", first},
 });
 
@@ -119,7 +119,7 @@ constexpr auto services = std::to_array<ServiceInfo>({
     {shared_service, "rxafs", fileserver, AfsServer::fileserver},
     {shared_service, "rxafscb", cache_manager, AfsServer::cache_manager},
     {shared_service, "bozo", bos, AfsServer::bos},
-    {4, "afsvol", volser},
+    {volume_service, "afsvol", volser},
     {vote_service, "ubik_vote", ubik_vote},
     {51, "ubik_disk", ubik_disk},
     {52, "vl", vl},

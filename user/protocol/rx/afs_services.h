@@ -11,14 +11,21 @@ namespace rpcscope::protocol::afs {
 
 /// The service id of the fileserver, the cache manager and bosserver alike.
 inline constexpr std::uint32_t shared_service = 1;
+inline constexpr std::uint32_t volume_service = 4;
 inline constexpr std::uint32_t vote_service = 50;
 
-/// Which word of the arguments is a volume id. A FID starts with one.
+/// How a call's arguments say which volume it is about.
 enum class VolumeArgument : std::uint8_t {
     none,
     first,
     second,
-    in_list,  ///< In the first FID of a counted list, which may be empty.
+    fid,
+    fid_list,  ///< A counted list, which may be empty.
+    transaction,
+    ended_transaction,
+    opened_volume,     ///< The first word. The reply has a transaction for it, as it has for the next.
+    created_volume,    ///< After a partition, a name, a type and a parent.
+    signalled_volume,  ///< After a name and a type.
 };
 
 struct OpcodeInfo {

@@ -107,12 +107,18 @@ std::optional<Body> decode_data(const Header& header, const Payload& payload, co
 
     const afs::Connection connection = connection_of(header, datagram);
     if (header.from_client() && header.sequence == 1) {
-        const afs::Request request = afs::decode_request(
-            connection, payload.head, data.last ? std::optional(data.bytes) : std::nullopt);
+        const RxRequest request = afs::decode_request(connection, payload.head,
+                                                      data.last ? std::optional(data.bytes) : std::nullopt,
+                                                      jumbogram ? 0 : data.bytes);
         data.procedure = request.procedure;
         data.volume = request.volume;
+        data.fid = request.fid;
+        data.step = request.step;
+        data.transaction = request.transaction;
     } else {
         data.procedure = afs::unseen_procedure(connection);
+        if (header.sequence == 1 && data.last)
+            data.transaction = afs::transaction_in_reply(connection, payload.head, data.bytes);
     }
     return data;
 }
@@ -199,6 +205,18 @@ std::optional<RxPacket> decode(const Datagram& datagram) {
                     .serial = header->serial,
                     .from_client = header->from_client(),
                     .body = *body};
+}
+
+std::optional<RxPacket> decode_unsealed(std::span<const std::uint8_t> wire_header,
+                                        std::span<const std::uint8_t> request) {
+    const std::optional<Header> header = read_header(wire_header);
+    if (!header || request.size() < XdrReader::word_size) return std::nullopt;
+    return RxPacket{.epoch = header->epoch,
+                    .cid = header->cid,
+                    .call_number = header->call_number,
+                    .serial = header->serial,
+                    .from_client = true,
+                    .body = afs::decode_unsealed_request(header->service, request)};
 }
 
 bool is_known_service(std::uint32_t service) {

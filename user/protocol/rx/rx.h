@@ -25,6 +25,10 @@ bool is_ignored(std::span<const std::uint8_t> head);
 /// Empty if it is not Rx, is malformed, or is ignored.
 std::optional<RxPacket> decode(const Datagram& datagram);
 
+/// For a call's first packet: its header, and the start of its data as the server has decrypted it.
+std::optional<RxPacket> decode_unsealed(std::span<const std::uint8_t> wire_header,
+                                        std::span<const std::uint8_t> request);
+
 /// True for the ids of the services that have names.
 bool is_known_service(std::uint32_t service);
 

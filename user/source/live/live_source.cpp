@@ -48,8 +48,9 @@ class ProbeSource final : public LiveSource {
           probes_(settings.probes),
           tasks_(settings.symbols, std::bind_front(&Probes::describe_place, &probes_), events_),
           sorter_(tasks_, traffic_, events_, longest_ordinary_call(settings.probes)),
+          unsealer_(probes_, settings.probes.allows_uprobes),
           pump_(probes_, !settings.budget, [this] { keeper_.wake(); }),
-          keeper_(probes_, pump_, proc_, settings.budget) {
+          keeper_(probes_, pump_, proc_, unsealer_, settings.budget) {
         const TraceStarted start = describe_start(settings.probes);
         started_ = start.time;
         sink.on_event(start);
@@ -71,6 +72,7 @@ class ProbeSource final : public LiveSource {
         }
         add_targets(std::move(all));
         proc_.start(latest_stall_ ? proc_thrift_under_budget : proc_thrift);
+        unsealer_.start(tasks_.running_processes());
         keeper_.start();
     }
 
@@ -82,12 +84,14 @@ class ProbeSource final : public LiveSource {
         return tasks_.running_processes();
     }
     [[nodiscard]] bool is_tracing(std::uint32_t pid) const override { return tasks_.is_running(pid); }
+    std::vector<std::string> take_warnings() override { return unsealer_.take_warnings(); }
 
     bool poll() override {
         const Time now = monotonic_now();
         bool has_more = true;
         while (has_more && monotonic_now() < now + poll_interval) has_more = take_batch();
         take_news();
+        unsealer_.keep_up();
         if (!has_more && has_lost_records_ && now >= next_reconciliation_) reconcile_targets(now);
         events_.release_until(
             std::max(started_, late_senders_.hold(complete_until_) - reorder_window_after_journals));
@@ -189,7 +193,10 @@ class ProbeSource final : public LiveSource {
             // A call that was open at the end must be seen as open.
             sorter_.stop();
         }
-        late_senders_.note(header);
+        if (header.kind == RECORD_PROCESS_FORKED || header.kind == RECORD_PROCESS_EXECUTED ||
+            header.kind == RECORD_PROCESS_EXITED)
+            unsealer_.note_change(header.pid);
+        if (header.kind != RECORD_RX_UNSEALED) late_senders_.note(header);
         sorter_.take(header);
     }
 
@@ -215,10 +222,14 @@ class ProbeSource final : public LiveSource {
         has_lost_records_ = false;
         next_reconciliation_ = now + 1s;
         for (const std::uint32_t pid : tasks_.running_processes()) {
-            if (!probes_.has_target(pid)) tasks_.end_process(pid, now);
+            if (probes_.has_target(pid)) continue;
+            tasks_.end_process(pid, now);
+            unsealer_.note_change(pid);
         }
         for (const std::uint32_t pid : probes_.targets()) {
-            if (!is_tracing(pid)) tasks_.add_process(pid, false, now);
+            if (is_tracing(pid)) continue;
+            tasks_.add_process(pid, false, now);
+            unsealer_.note_change(pid);
         }
     }
 
@@ -242,6 +253,7 @@ class ProbeSource final : public LiveSource {
     CallSorter sorter_;
     LateSenders late_senders_;
     ProcWatch proc_{probes_};
+    Unsealer unsealer_;
     RecordPump pump_;
     WindowKeeper keeper_;
 

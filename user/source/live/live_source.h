@@ -37,6 +37,8 @@ class LiveSource {
     virtual void add_command(std::uint32_t pid) = 0;
     [[nodiscard]] virtual std::vector<std::uint32_t> traced_processes() const = 0;
     [[nodiscard]] virtual bool is_tracing(std::uint32_t pid) const = 0;
+    /// What the operator should be told, since this was last asked.
+    virtual std::vector<std::string> take_warnings() = 0;
 
     /// Passes on the events that are old enough to be in order. False if more are already waiting.
     virtual bool poll() = 0;

@@ -11,6 +11,7 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <charconv>
 #include <cstdarg>
 #include <cstring>
 #include <map>
@@ -31,7 +32,7 @@ namespace {
 constexpr std::uint64_t initial_pid_namespace = 0xeffffffc;
 
 std::string& libbpf_warnings() {
-    static std::string warnings;
+    thread_local std::string warnings;
     return warnings;
 }
 
@@ -79,6 +80,13 @@ void walk(const bpf_map* map, Visitor visit) {
         previous = &key;
         if (bpf_map_lookup_elem(descriptor, &key, &value) == 0) visit(key, value);
     }
+}
+
+/// A null `value` removes it.
+bool set_entry(const bpf_map* map, const void* key, const void* value) {
+    const int descriptor = bpf_map__fd(map);
+    return (value != nullptr ? bpf_map_update_elem(descriptor, key, value, BPF_ANY)
+                             : bpf_map_delete_elem(descriptor, key)) == 0;
 }
 
 // The two builds have the same maps, programs and variables, so one skeleton serves for both.
@@ -149,6 +157,7 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
         bpf_program__set_autoload(program, on_sockets);
     for (bpf_program* program : {programs.on_enter, programs.on_exit_call})
         bpf_program__set_autoload(program, !on_sockets);
+    bpf_program__set_autoload(programs.on_dispatch, settings.allows_uprobes);
     // An LRU map evicts early, because each processor holds back free entries of its own.
     constexpr std::uint32_t held_per_processor = 128;
     bpf_map__set_max_entries(skeleton_->maps.connections,
@@ -203,6 +212,36 @@ void Probes::attach_busy_probes() {
     }
     // It has gone stale again while some of them were missing.
     __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
+}
+
+Probes::Link Probes::attach_unsealing_probe() const {
+    return Link(bpf_program__attach_raw_tracepoint(skeleton_->progs.on_sealed_enter, "sys_enter"));
+}
+
+// libbpf would fall back on tracefs, where a uprobe outlives a tracer that is killed.
+Probes::Link Probes::attach_uprobe(std::uint32_t pid, const std::string& path, std::uint64_t offset) const {
+    const std::string type = procfs::read_file("/sys/bus/event_source/devices/uprobe/type");
+    perf_event_attr uprobe{};
+    if (std::from_chars(type.data(), type.data() + type.size(), uprobe.type).ec != std::errc{}) {
+        errno = ENODEV;
+        return nullptr;
+    }
+    uprobe.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
+    uprobe.probe_offset = offset;
+    const int event = open_perf_event(uprobe, static_cast<pid_t>(pid), -1);
+    if (event < 0) return nullptr;
+    // The link takes over the descriptor.
+    Link link(bpf_program__attach_perf_event(skeleton_->progs.on_dispatch, event));
+    if (!link) close(event);
+    return link;
+}
+
+bool Probes::describe_dispatchers(std::uint32_t pid, const dispatcher_sites* sites) {
+    return set_entry(skeleton_->maps.dispatchers, &pid, sites);
+}
+
+std::optional<Time> Probes::latest_sealed_request() const {
+    return probe_time_if_known(__atomic_load_n(&skeleton_->bss->shared.sealed_request_at, __ATOMIC_RELAXED));
 }
 
 // Any send of ours shows either set of hooks where a task's registers are saved.
@@ -297,6 +336,7 @@ void Probes::add_target(std::uint32_t pid, const target& kind) {
 
 void Probes::remove_target(std::uint32_t pid) {
     bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.targets), &pid);
+    bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.sealed_queues), &pid);
     std::map<std::uint32_t, std::uint32_t> journals;
     walk<std::uint32_t, thread>(skeleton_->maps.threads, [&](std::uint32_t key, const thread& state) {
         if (state.pid == pid) journals[key] = state.journal;
@@ -317,9 +357,7 @@ void Probes::unwatch_port(const port_key& key) {
 }
 
 bool Probes::describe_place(const place_key& key, const place_value* place) {
-    const int places = bpf_map__fd(skeleton_->maps.places);
-    return (place != nullptr ? bpf_map_update_elem(places, &key, place, BPF_ANY)
-                             : bpf_map_delete_elem(places, &key)) == 0;
+    return set_entry(skeleton_->maps.places, &key, place);
 }
 
 std::optional<Time> Probes::window_closed_at() const {
@@ -352,6 +390,7 @@ meter Probes::read_meter() const {
         all.traced_calls += one.traced_calls;
         all.runs += one.runs;
         all.timed_ns += one.timed_ns;
+        all.breakpoints += one.breakpoints;
     }
     return all;
 }

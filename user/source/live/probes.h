@@ -26,6 +26,13 @@ struct WatchedPort {
 /// Any thread may use it, but only one may attach, detach and look for neglected input.
 class Probes {
   public:
+    struct Closer {
+        void operator()(probes_bpf* skeleton) const;
+        void operator()(bpf_link* link) const;
+        void operator()(journal* journals) const;
+    };
+    using Link = std::unique_ptr<bpf_link, Closer>;
+
     /// Loads and attaches them, with no target yet. Throws Failure with the cause.
     explicit Probes(const ProbeSettings& settings);
     ~Probes();
@@ -47,6 +54,14 @@ class Probes {
     /// The probes that run for each call. The others follow the lives of tasks and sockets, and stay.
     void attach_busy_probes();
     void detach_busy_probes() { busy_links_.clear(); }
+
+    /// The probes for encrypted Rx calls. Any thread may attach these. Null with errno set if that fails.
+    [[nodiscard]] Link attach_unsealing_probe() const;
+    /// Needs `allows_uprobes`. The breakpoint is in that process alone, and goes with the link.
+    [[nodiscard]] Link attach_uprobe(std::uint32_t pid, const std::string& path, std::uint64_t offset) const;
+    /// A null `sites` removes them. False if the map is full.
+    bool describe_dispatchers(std::uint32_t pid, const dispatcher_sites* sites);
+    [[nodiscard]] std::optional<Time> latest_sealed_request() const;
 
     /// Since when nothing is recorded.
     [[nodiscard]] std::optional<Time> window_closed_at() const;
@@ -76,13 +91,6 @@ class Probes {
     std::vector<segment_record> find_neglected_input();
 
   private:
-    struct Closer {
-        void operator()(probes_bpf* skeleton) const;
-        void operator()(bpf_link* link) const;
-        void operator()(journal* journals) const;
-    };
-    using Link = std::unique_ptr<bpf_link, Closer>;
-
     /// Returns an errno value.
     int load(const ProbeSettings& settings, bool direct_reads);
     void make_rings(const ProbeSettings& settings);

@@ -11,6 +11,7 @@ inline void decode_record(record_header& header, TaskDecoder& tasks, TrafficDeco
         case RECORD_STREAM_MESSAGE:
         case RECORD_RX_DATAGRAM:
         case RECORD_DATAGRAM: return traffic.on_message(reinterpret_cast<message_record&>(header));
+        case RECORD_RX_UNSEALED: return traffic.on_unsealed(as<unsealed_record>(header));
         case RECORD_SEGMENT_ARRIVED: return traffic.on_segment(as<segment_record>(header));
         case RECORD_DATAGRAM_ARRIVED: return traffic.on_datagram_arrival(as<datagram_arrival_record>(header));
         case RECORD_SEND_STALLED:

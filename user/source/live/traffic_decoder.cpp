@@ -212,6 +212,13 @@ void TrafficDecoder::decode_rx(const message_record& record, const Transfer& tra
     }
 }
 
+void TrafficDecoder::on_unsealed(const unsealed_record& record) {
+    const std::span request(record.request, std::min<std::size_t>(record.length, sizeof record.request));
+    if (auto message = decode_unsealed_message(record.wire_header, request, record.header.pid,
+                                               record.header.tid, probe_time(record.header.time)))
+        events_.add(*message);
+}
+
 void TrafficDecoder::decode_rpc(const message_record& record, const Transfer& transfer) {
     const Time time = transfer.place_in_stream();
     if (has(record, MESSAGE_RESYNCED) && !has(record, MESSAGE_ANNOUNCED))

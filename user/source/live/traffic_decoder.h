@@ -21,6 +21,7 @@ class TrafficDecoder {
     void join_stream_arrival(message_record& record);
     /// Of `record.head`, only `record.head_length` bytes are read.
     void on_message(message_record& record);
+    void on_unsealed(const unsealed_record& record);
     /// Fills in what a call's and its reply's records say. False if either cannot be decoded.
     bool describe(const message_record& call, const message_record& reply, OrdinaryCall& event);
     /// Every message from before `time` has come.

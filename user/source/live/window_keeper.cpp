@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 // What it takes to enter a probe that does nothing, which the probe cannot time. See docs/performance.md.
 constexpr Duration probe_entry_cost = 170ns;
+// The same for a uprobe's breakpoint. See docs/encryption.md.
+constexpr Duration breakpoint_cost = 6us;
 constexpr Duration shortest_look_interval = 100ms;
 constexpr Duration longest_look_interval = 250ms;
 constexpr int look_interval_per_look_time = 200;
@@ -51,7 +53,8 @@ std::vector<WindowKeeper::News> WindowKeeper::take_news() {
 Usage WindowKeeper::read_usage() const {
     const meter probes = probes_.read_meter();
     const Duration in_probes = Duration(probes.timed_ns * METERED_ONE_IN) +
-                               probe_entry_cost * static_cast<Duration::rep>(probes.runs);
+                               probe_entry_cost * static_cast<Duration::rep>(probes.runs) +
+                               breakpoint_cost * static_cast<Duration::rep>(probes.breakpoints);
     return {monotonic_now(), processor_time(CLOCK_PROCESS_CPUTIME_ID) + in_probes,
             probes.traced_calls + probes.untraced_calls, proc_.packets_received()};
 }
@@ -122,6 +125,7 @@ void WindowKeeper::close_for_budget() {
     if (const std::uint64_t calls = probes_.read_meter().untraced_calls - untraced_before_window_)
         news_.post(Missed{monotonic_now(), Miss::untraced_calls, calls});
     probes_.detach_busy_probes();
+    unsealer_.pause();
     is_detached_ = true;
     was_traced_ = false;
     watch_until_ = monotonic_now() + watch_after_gap;
@@ -134,7 +138,10 @@ void WindowKeeper::pass_gap() {
 }
 
 void WindowKeeper::open_window() {
-    if (is_detached_) probes_.attach_busy_probes();
+    if (is_detached_) {
+        unsealer_.resume();
+        probes_.attach_busy_probes();
+    }
     // So that no wait which ended in the gap is taken to go on in the window.
     look(is_detached_);
     if (budget_) pass_gap();

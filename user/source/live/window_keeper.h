@@ -9,6 +9,7 @@
 #include "source/live/proc_watch.h"
 #include "source/live/record_pump.h"
 #include "source/live/stall_watch.h"
+#include "source/live/unsealer.h"
 
 namespace rpcscope::source {
 
@@ -20,8 +21,9 @@ class WindowKeeper {
     using News = std::variant<Sleeper, ThreadResumed, Missed, segment_record>;
 
     /// `share` is the budget, as a part of the processors that the targets may use.
-    WindowKeeper(Probes& probes, RecordPump& pump, const ProcWatch& proc, std::optional<double> share)
-        : probes_(probes), pump_(pump), proc_(proc), share_(share) {}
+    WindowKeeper(Probes& probes, RecordPump& pump, const ProcWatch& proc, Unsealer& unsealer,
+                 std::optional<double> share)
+        : probes_(probes), pump_(pump), proc_(proc), unsealer_(unsealer), share_(share) {}
 
     void start();
     /// The window stays as it is, and the calls of a gap that is going on are estimated up to now.
@@ -44,6 +46,7 @@ class WindowKeeper {
     Probes& probes_;
     RecordPump& pump_;
     const ProcWatch& proc_;
+    Unsealer& unsealer_;
     std::optional<double> share_;
 
     std::optional<Budget> budget_;

@@ -7,12 +7,19 @@
 namespace rpcscope::source::recording {
 
 template <>
+struct Layout<Fid> {
+    using S = Fid;
+    using Stored = Fields<Field<1, &S::volume>, Field<2, &S::vnode>, Field<3, &S::uniquifier>>;
+};
+
+template <>
 struct Layout<RxData> {
     using S = RxData;
     static constexpr unsigned kind = 1;
     using Stored =
         Fields<Field<1, &S::sequence>, Field<2, &S::packets>, Field<3, &S::last>, Field<4, &S::bytes>,
-               Field<5, &S::procedure>, Field<6, &S::volume>, Field<7, &S::is_run>>;
+               Field<5, &S::procedure>, Field<6, &S::volume>, Field<7, &S::is_run>, Field<8, &S::fid>,
+               Field<9, &S::step>, Field<10, &S::transaction>>;
 };
 
 template <>
@@ -33,6 +40,14 @@ struct Layout<RxAbort> {
 template <>
 struct Layout<RxSignal> {
     static constexpr unsigned kind = 4;
+};
+
+template <>
+struct Layout<RxRequest> {
+    using S = RxRequest;
+    static constexpr unsigned kind = 5;
+    using Stored = Fields<Field<1, &S::procedure>, Field<2, &S::volume>, Field<3, &S::fid>,
+                          Field<4, &S::step>, Field<5, &S::transaction>>;
 };
 
 template <>
