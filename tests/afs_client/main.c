@@ -1,6 +1,6 @@
 // A fileserver client on OpenAFS's own Rx library; options.h has its usage.
 //
-// It prints "call PROCEDURE CODE NANOSECONDS" for every call, retries included, so that a test knows
+// It prints "call PROCEDURE CODE NANOSECONDS CID FID" for every call, retries included, so that a test knows
 // exactly what was issued. A failed call does not change the exit status. With --progress it prints
 // only the calls that fail.
 
@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,8 +20,8 @@ enum { fileserver_port = 7000, fileserver_service = 1, key_version = 1 };
 enum { max_attempts = 200, retry_pause_us = 50000 };
 
 struct Job {
-    const struct Options* options;
-    const struct Procedure* procedure;
+    struct Options options;
+    int number;
     struct rx_connection* connection;
     pthread_t thread;
 };
@@ -52,13 +53,16 @@ static struct rx_connection* connect_to_fileserver(const struct Options* options
 
 // A fileserver answers VBUSY when too many threads wait for it to identify one new client.
 static void call_until_served(const struct Job* job, const struct Procedure* procedure) {
-    struct Progress* progress = job->options->progress;
+    struct Progress* progress = job->options.progress;
     for (int attempt = 0; attempt < max_attempts; attempt++) {
         const int64_t start = now_ns();
-        const int code = procedure->call(job->connection, job->options);
+        const int code = procedure->call(job->connection, &job->options);
         if (progress) progress_add_calls(progress, 1);
-        if (!progress || code != 0)
-            printf("call %s %d %" PRId64 "\n", procedure->name, code, now_ns() - start);
+        if (!progress || code != 0) {
+            const AFSFid* fid = &job->options.fid;
+            printf("call %s %d %" PRId64 " %u %u.%u.%u\n", procedure->name, code, now_ns() - start,
+                   rx_GetConnectionId(job->connection), fid->Volume, fid->Vnode, fid->Unique);
+        }
         if (code != VBUSY) return;
         usleep(retry_pause_us);
     }
@@ -69,8 +73,16 @@ static bool has_more_calls(const struct Options* options, int64_t made) {
 }
 
 static void* run_job(void* argument) {
-    const struct Job* job = argument;
-    for (int64_t made = 0; has_more_calls(job->options, made); made++) call_until_served(job, job->procedure);
+    static const char* const mixed[] = {"stat", "fetch", "store"};
+    struct Job* job = argument;
+    struct Options* options = &job->options;
+    const bool mixes = strcmp(options->command, "mix") == 0;
+    for (int64_t made = 0; has_more_calls(options, made); made++) {
+        const int64_t turn = job->number + made;
+        options->fid = options->fids[turn % options->fid_count];
+        call_until_served(
+            job, procedure_for(mixes ? mixed[turn % (sizeof mixed / sizeof *mixed)] : options->command));
+    }
     return NULL;
 }
 
@@ -79,7 +91,6 @@ extern osi_socket rx_socket;
 
 int main(int argc, char** argv) {
     const struct Options options = parse_options(argc, argv);
-    const struct Procedure* procedure = procedure_for(options.command);
     if (options.threads == 0) fail("wrong usage", "it takes at least one thread");
     if (rx_InitHost(options.source, 0) != 0) fail("cannot start Rx", "check --source");
     // Many threads overflow a buffer of the usual size, and only planted loss is wanted.
@@ -92,7 +103,7 @@ int main(int argc, char** argv) {
 
     struct Job jobs[max_threads] = {0};
     for (int i = 0; i < options.threads; i++) {
-        jobs[i] = (struct Job){&options, procedure, connect_to_fileserver(&options)};
+        jobs[i] = (struct Job){options, i, connect_to_fileserver(&options)};
         if (pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]) != 0)
             fail("cannot start a thread", "--threads");
     }

@@ -70,7 +70,10 @@ struct Options parse_options(int argc, char** argv) {
         switch (letter) {
             case 's': options.server = parse_address(optarg); break;
             case 'o': options.source = parse_address(optarg); break;
-            case 'f': options.fid = parse_fid(optarg); break;
+            case 'f':
+                if (options.fid_count == max_fids) fail("too many files", optarg);
+                options.fid = options.fids[options.fid_count++] = parse_fid(optarg);
+                break;
             case 'n': options.name = optarg; break;
             case 'b': options.bytes = parse_count(optarg, INT64_MAX); break;
             case 'p': options.stop_after = parse_count(optarg, INT64_MAX); break;

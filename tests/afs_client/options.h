@@ -1,4 +1,6 @@
-// afs_client create|store|fetch|stat --server=ADDRESS --fid=VOLUME.VNODE.UNIQUE [OPTION...]
+// afs_client create|store|fetch|stat|mix --server=ADDRESS --fid=VOLUME.VNODE.UNIQUE [OPTION...]
+//
+// With mix, each thread takes turns at stat, fetch and store, and at each --fid.
 #pragma once
 
 #include <stdbool.h>
@@ -7,13 +9,15 @@
 #include "../bench/progress.h"
 #include "openafs.h"
 
-enum { max_threads = 64 };
+enum { max_threads = 64, max_fids = 16 };
 
 struct Options {
     const char* command;
-    uint32_t server;               // --server, in network order
-    uint32_t source;               // --source: the client's own address, in network order
-    AFSFid fid;                    // --fid: the file, or the directory to create one in
+    uint32_t server;        // --server, in network order
+    uint32_t source;        // --source: the client's own address, in network order
+    AFSFid fid;             // --fid: the file, or the directory to create one in
+    AFSFid fids[max_fids];  // Every --fid
+    int fid_count;
     char* name;                    // --name: of the file to create
     int64_t bytes;                 // --bytes: to store or fetch in each call
     int64_t stop_after;            // --stop-after: the process stops itself this many bytes into a transfer

@@ -88,7 +88,7 @@ class Cell:
             self.run("asetkey", "add", 1, KEY)
             self.pids = self._start_databases() | self._start_file_service()
             self.pid = self.pids["fileserver"]
-            self.admin("vos", "create", SERVER, "a", "root.cell", "-maxquota", 0)
+            self.create_volume("root.cell")
             self._cleanup = self._cleanup.pop_all()
         return self
 
@@ -102,6 +102,10 @@ class Cell:
     def admin(self, *command: Argument) -> str:
         """Runs vos or pts with the cell's key."""
         return self.run(*command, "-localauth")
+
+    def create_volume(self, name: str) -> int:
+        """Returns its id."""
+        return int(self.admin("vos", "create", SERVER, "a", name, "-maxquota", 0).split()[1])
 
     def admin_in_background(self, *command: Argument) -> AbstractContextManager["subprocess.Popen[bytes]"]:
         """The same until the block ends, with its output in a pipe."""

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
@@ -30,10 +30,13 @@ class Issued(NamedTuple):
 class Client:
     """`with Client("fetch", fid, bytes=100) as client:` takes the options of afs_client/options.h."""
 
-    def __init__(self, command: str, fid: str, **options: object) -> None:
-        options = {"server": afs.SERVER, "source": afs.CLIENT, "key": afs.KEY, "fid": fid, **options}
+    def __init__(self, command: str, fid: str | Sequence[str], **options: object) -> None:
+        options = {"server": afs.SERVER, "source": afs.CLIENT, "key": afs.KEY, **options}
+        # By connection id, once it has finished: each call's procedure and FID, in order.
+        self.asked: dict[int, list[tuple[str, str]]] = {}
         self._arguments = [command, *(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
                                       for name, value in options.items() if value is not False)]
+        self._arguments += [f"--fid={each}" for each in ([fid] if isinstance(fid, str) else fid)]
 
     def __enter__(self) -> "Client":
         require_isolation()
@@ -53,7 +56,9 @@ class Client:
         self._output.seek(0)
         self.output = self._output.read()
         rows = [line.split()[1:] for line in self.output.splitlines() if line.startswith("call ")]
-        issued = [Issued(procedure, int(code), int(duration)) for procedure, code, duration in rows]
+        issued = [Issued(procedure, int(code), int(duration)) for procedure, code, duration, *_ in rows]
+        for procedure, _, _, cid, fid in rows:
+            self.asked.setdefault(int(cid), []).append((procedure, fid))
         if status != 0 or not (may_fail or all(call.code in (0, VBUSY) for call in issued)):
             raise LabError(f"afs_client {self._arguments} failed ({status}):\n{self.output[-2000:]}")
         return issued
@@ -79,9 +84,9 @@ def issue(command: str, fid: str, *, may_fail: bool = False, **options: object) 
         return client.finish(may_fail=may_fail)
 
 
-def create_file(name: str, size: int = 0) -> str:
-    """Makes a file in the volume's root directory, and returns its FID."""
-    with Client("create", afs.ROOT_DIRECTORY, name=name) as client:
+def create_file(name: str, size: int = 0, directory: str = afs.ROOT_DIRECTORY) -> str:
+    """Makes a file, and returns its FID."""
+    with Client("create", directory, name=name) as client:
         client.finish()
     fid = next(line.split()[1] for line in client.output.splitlines() if line.startswith("fid "))
     if size:

@@ -69,19 +69,14 @@ def test_32_threads(cell):
         assert 20_000 < call["reply_bytes"] < 21_000
 
 
-@pytest.mark.parametrize("level, names", [
-    ("clear", ["FetchData64", "GiveUpAllCallBacks"]),
-    ("auth", ["(encrypted)"] * 2),
-    ("crypt", ["(encrypted)"] * 2),
-], ids=["clear", "auth", "crypt"])
-def test_rxkad(cell, level, names):
-    with Tracer(cell.pid) as trace:
-        issue("fetch", cell.file, bytes=SIZE, rxkad=level)
+@pytest.mark.parametrize("level", ["clear", "auth", "crypt"])
+def test_rxkad(cell, level):
+    with Tracer(cell.pid, *([] if level == "clear" else ["--uprobes"])) as trace:
+        issued = issue("fetch", cell.file, bytes=SIZE, rxkad=level)
 
-    calls = served(trace)
-    assert [(call["procedure"], call["outcome"]) for call in calls] == [(name, "answered") for name in names]
-    fetch = calls[0]
-    assert fetch.get("object") == (str(afs.VOLUME) if level == "clear" else None)
+    check_issued(trace, issued)
+    fetch = served(trace)[0]
+    assert fetch["object"] == str(afs.VOLUME)
     assert fetch["reply_bytes"] > SIZE
     assert phase(fetch, "cpu") > 0
     assert phase(fetch, "unattributed") < fetch["total_ns"] / 2, fetch
