@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -31,9 +32,12 @@ static int create_file(struct rx_connection* connection, const struct Options* o
     AFSFid file;
     AFSStoreStatus attributes = {.Mask = AFS_SETMODE, .UnixModeBits = 0666};
     struct Results results;
-    const int code =
-        RXAFS_CreateFile(connection, &directory, options->name, &attributes, &file, &results.status,
-                         &results.directory_status, &results.callback, &results.volume);
+    static atomic_uint created;
+    char name[AFSNAMEMAX];
+    const unsigned earlier = created++;
+    snprintf(name, sizeof name, earlier ? "%s.%u" : "%s", options->name, earlier);
+    const int code = RXAFS_CreateFile(connection, &directory, name, &attributes, &file, &results.status,
+                                      &results.directory_status, &results.callback, &results.volume);
     if (code == 0) printf("fid %u.%u.%u\n", file.Volume, file.Vnode, file.Unique);
     return code;
 }

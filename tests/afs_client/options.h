@@ -18,7 +18,7 @@ struct Options {
     AFSFid fid;             // --fid: the file, or the directory to create one in
     AFSFid fids[max_fids];  // Every --fid
     int fid_count;
-    char* name;                    // --name: of the file to create
+    char* name;                    // --name: of the file to create; further ones get a number
     int64_t bytes;                 // --bytes: to store or fetch in each call
     int64_t stop_after;            // --stop-after: the process stops itself this many bytes into a transfer
     int calls;                     // --calls: made by each thread

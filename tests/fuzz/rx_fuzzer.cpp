@@ -9,6 +9,10 @@
 namespace rpcscope::fuzz {
 namespace {
 
+void check_body(const RxRequest& request, std::uint32_t /*length*/) {
+    require(!request.fid || request.fid->volume == request.volume, "a file is in its call's volume");
+}
+
 void check_body(const RxData& data, std::uint32_t length) {
     require(data.packets >= 1 && data.sequence >= 1 && data.sequence + (data.packets - 1U) >= data.sequence,
             "sequence numbers start at 1 and do not wrap");
@@ -16,6 +20,7 @@ void check_body(const RxData& data, std::uint32_t length) {
             "data and headers add up to the datagram");
     require(!program_name(data.procedure).empty() && !procedure_name(data.procedure).empty(),
             "a call has a name");
+    check_body(data.request(), length);
 }
 
 void check_body(const RxAck& ack, std::uint32_t /*length*/) {

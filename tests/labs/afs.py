@@ -28,6 +28,7 @@ VOLUME = 536870912
 ROOT_DIRECTORY = f"{VOLUME}.1.1"
 
 _HOST = "afs1"
+_PROGRAMS = "/usr/lib/openafs"
 _LOGS = "/var/log/openafs"
 # Debian's afsio is built with MIT's krb5_creds and linked to Heimdal, which then frees whatever lies behind
 # it on the stack. With a configuration that cannot be opened, it gives up on Kerberos before that.
@@ -107,6 +108,15 @@ class Cell:
         """Returns its id."""
         return int(self.admin("vos", "create", SERVER, "a", name, "-maxquota", 0).split()[1])
 
+    def restart_volserver(self, name: str) -> None:
+        """The new process has this name."""
+        daemon = f"{self._prefix}volserver"
+        self._daemons[daemon].kill()
+        self._daemons[daemon].wait()
+        self.root.path(f"/tmp/{name}").unlink(missing_ok=True)
+        self.root.path(f"/tmp/{name}").symlink_to(f"{_PROGRAMS}/{daemon}")
+        self.pids["volserver"] = self._start_volserver(program=f"/tmp/{name}")
+
     def admin_in_background(self, *command: Argument) -> AbstractContextManager["subprocess.Popen[bytes]"]:
         """The same until the block ends, with its output in a pipe."""
         return background(*self._inside, *command, "-localauth", stdout=subprocess.PIPE)
@@ -129,10 +139,13 @@ class Cell:
             self._await(self.root.path("/var/lib/openafs/local/salvsync.sock").exists, "the salvageserver")
         fileserver = self._start_fileserver()
         self._await(lambda: "File Server started" in self._logs("FileLog"), "the fileserver")
-        volserver = self._start(f"{self._prefix}volserver")
+        return {"fileserver": fileserver, "volserver": self._start_volserver()}
+
+    def _start_volserver(self, program: str = "") -> int:
+        volserver = self._start(f"{self._prefix}volserver", program=program)
         self._await(lambda: udp_socket(VOLSERVER_PORT), "the volserver's port")
         self._await(lambda: self._succeeds("vos", "listpart", SERVER), "the volserver")
-        return {"fileserver": fileserver, "volserver": volserver}
+        return volserver
 
     def _start_fileserver(self) -> int:
         daemon = f"{self._prefix}fileserver"
@@ -143,11 +156,11 @@ class Cell:
         return self._start(daemon, *self._fileserver_options, pass_fds=self._faults.descriptors,
                            environment=[f"LD_PRELOAD={library}", *self._faults.environment])
 
-    def _start(self, daemon: str, *options: Argument, environment: Sequence[str] = (),
+    def _start(self, daemon: str, *options: Argument, environment: Sequence[str] = (), program: str = "",
                **popen_options: Any) -> int:
         with open(self.root.path(f"{_LOGS}/output"), "a") as output:
             self._daemons[daemon] = self._cleanup.enter_context(background(
-                *self._inside, *environment, f"/usr/lib/openafs/{daemon}", *options,
+                *self._inside, *environment, program or f"{_PROGRAMS}/{daemon}", *options,
                 stdout=output, stderr=output, **popen_options))
         return self._daemons[daemon].pid
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <random>
 #include <set>
 
 #include "protocol/names.h"
@@ -129,6 +130,88 @@ TEST(Afs, InventsNoVolume) {
     EXPECT_FALSE(volume_of({132, volume, 1, 1}, {.sequence = 2}));
     EXPECT_FALSE(volume_of({132, volume, 1, 1}, {.security_index = 4}));
     EXPECT_FALSE(volume_of({ciphertext, volume, 1, 1}, {.security_index = rxkad}));
+}
+
+RxData first_packet(const Xdr& request, const RxHeader& header = {}) {
+    return checked_body<RxData>(rx_data(header, request));
+}
+
+TEST(Afs, OnlyACallAboutOneFileHasAFid) {
+    constexpr Fid fid{volume, 7, 9};
+    EXPECT_EQ(first_packet({132, volume, 7, 9}).fid, fid);
+    EXPECT_EQ(first_packet({155, 1, volume, 7, 9}).fid, fid);
+    EXPECT_FALSE(first_packet({155, 2, volume, 7, 9, volume, 8, 9}).fid);
+    EXPECT_FALSE(first_packet({150, volume, 2, 1, 5000}).fid) << "a volume and its quota";
+    EXPECT_FALSE(first_packet({132, volume, 7}).fid);
+}
+
+TEST(Afs, VolserverCallsOpenUseAndEndTransactions) {
+    const auto told = [](const Xdr& request) {
+        const RxData data = first_packet(request, {.service = 4});
+        return std::tuple(data.step, data.transaction, data.volume.value_or(0));
+    };
+    constexpr std::uint32_t name = 0x726f6f74;
+    EXPECT_EQ(told({108, volume, 0, 4}), std::tuple(TransactionStep::opens, 0U, volume));
+    EXPECT_EQ(told({100, 0, 4, name, 0, volume - 1, volume}), std::tuple(TransactionStep::opens, 0U, volume));
+    EXPECT_EQ(told({109, 17, 0}), std::tuple(TransactionStep::uses, 17U, 0U));
+    EXPECT_EQ(told({104, 17}), std::tuple(TransactionStep::ends, 17U, 0U));
+    EXPECT_EQ(told({114, 4, name, 0, volume, 0}), std::tuple(TransactionStep::none, 0U, volume));
+
+    constexpr RxHeader reply{.flags = rx_flag::last, .service = 4};
+    EXPECT_EQ(first_packet({17}, reply).transaction, 17U);
+    EXPECT_EQ(first_packet({volume, 17}, reply).transaction, 17U);
+    EXPECT_EQ(first_packet({17, 17, 17}, reply).transaction, 0U);
+    EXPECT_EQ(first_packet({17}, {.flags = rx_flag::last}).transaction, 0U) << "a fileserver's reply";
+}
+
+TEST(Afs, LevelAuthShowsTheVolumeAndFid) {
+    constexpr RxHeader sealed{.security_index = rxkad};
+    constexpr Fid fid{volume, 7, 9};
+    const RxData status = first_packet({ciphertext, ciphertext, volume, 7, 9}, sealed);
+    EXPECT_EQ(status.procedure.form, Procedure::Form::encrypted);
+    EXPECT_EQ(status.volume, volume);
+    EXPECT_EQ(status.fid, fid);
+    EXPECT_EQ(first_packet({ciphertext, ciphertext, volume, 7, 9, 0}, sealed).fid, fid) << "padded to blocks";
+    EXPECT_EQ(first_packet({ciphertext, ciphertext, 1, volume, 7, 9}, sealed).fid, fid);
+    EXPECT_EQ(volume_of({ciphertext, ciphertext, 2, volume, 7, 9, volume, 8, 9}, sealed), volume);
+    EXPECT_EQ(volume_of({ciphertext, ciphertext, volume, 0, 4}, {.security_index = rxkad, .service = 4}),
+              volume);
+    const Xdr store{ciphertext, ciphertext, volume, 7, 9, 0, 0};
+    EXPECT_EQ(checked_body<RxData>(rx_jumbogram(sealed, 1, 100, store)).fid, fid);
+}
+
+TEST(Afs, LevelAuthTakesNoOtherArgumentForAVolume) {
+    constexpr RxHeader sealed{.security_index = rxkad};
+    constexpr std::uint32_t text = 0x726f6f74;
+    EXPECT_FALSE(volume_of({ciphertext, ciphertext, 16, text, text, text, text}, sealed))
+        << "a volume's name";
+    EXPECT_FALSE(volume_of({ciphertext, ciphertext, 0x44010203}, sealed)) << "an address";
+    EXPECT_FALSE(volume_of({65560, volume, 7, 9, 0}, sealed)) << "an unknown opcode in the clear";
+    EXPECT_FALSE(
+        volume_of({ciphertext, ciphertext, 17, 1700000000, 0}, {.security_index = rxkad, .service = 4}))
+        << "a date";
+    EXPECT_FALSE(volume_of({ciphertext, ciphertext, volume, 7, 9}, {.security_index = rxkad, .service = 73}));
+}
+
+TEST(Afs, LevelCryptNeverPassesForAVolume) {
+    std::mt19937 random(1);  // NOLINT(cert-msc*,bugprone-random-generator-seed): the same bytes in every run.
+    for (unsigned round = 0; round < 50000; ++round) {
+        RxBytes body(8 * (3 + round % 10));
+        for (std::uint8_t& byte : body) byte = static_cast<std::uint8_t>(random());
+        const RxBytes bytes = rx_packet(RxType::data, {.security_index = rxkad}, body);
+        const auto packet = rx::decode({.head = bytes, .length = static_cast<std::uint32_t>(bytes.size())});
+        ASSERT_FALSE(std::get<RxData>(packet.value().body).volume) << round;
+    }
+}
+
+TEST(Afs, AnUnsealedRequestIsReadAsFarAsItGoes) {
+    const RxBytes header = rx_packet(RxType::data, {.call_number = 5, .security_index = rxkad});
+    const RxPacket packet = rx::decode_unsealed(header, Xdr{65538, volume, 7, 9}.bytes()).value();
+    EXPECT_EQ(packet.call_number, 5U);
+    EXPECT_EQ(procedure_name(std::get<RxRequest>(packet.body).procedure), "StoreData64");
+    EXPECT_EQ(std::get<RxRequest>(packet.body).fid, (Fid{volume, 7, 9}));
+    EXPECT_FALSE(std::get<RxRequest>(rx::decode_unsealed(header, Xdr{65538}.bytes()).value().body).volume);
+    EXPECT_FALSE(rx::decode_unsealed(header, {}));
 }
 
 // A name that is missing or doubled anywhere in a run of codes moves the run's last name.

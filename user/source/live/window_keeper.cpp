@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 // What it takes to enter a probe that does nothing, which the probe cannot time. See docs/performance.md.
 constexpr Duration probe_entry_cost = 170ns;
 // The same for a uprobe's breakpoint. See docs/encryption.md.
-constexpr Duration breakpoint_cost = 6us;
+constexpr Duration breakpoint_cost = 4us;
 constexpr Duration shortest_look_interval = 100ms;
 constexpr Duration longest_look_interval = 250ms;
 constexpr int look_interval_per_look_time = 200;
