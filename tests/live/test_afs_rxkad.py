@@ -49,7 +49,7 @@ def test_a_capture_has_volumes_under_auth_and_none_under_crypt(cell, tmp_path):
                        for level in ("auth", "crypt"))
 
     calls = Replay(capture.path).calls
-    assert {call["procedure"] for client in (auth, crypt) for _, call in compare(calls, client)} == {ENCRYPTED}
+    assert {call["procedure"] for _, call in compare(calls, auth) + compare(calls, crypt)} == {ENCRYPTED}
     assert [name for name, call in compare(calls, auth) if "object" not in call] == ["GiveUpAllCallBacks"]
     assert not any("object" in call for _, call in compare(calls, crypt))
 

@@ -61,7 +61,8 @@ void read_subject(std::span<const std::uint8_t> head, std::uint32_t length, RxRe
     const Procedure& procedure = request.procedure;
     if (procedure.program == shared_service && procedure.afs_server == AfsServer::fileserver) {
         read_fileserver_subject(XdrReader(arguments),
-                                (length != 0 ? length : std::uint32_t{RX_JUMBO_DATA_BYTES}) - cipher_block, request);
+                                (length != 0 ? length : std::uint32_t{RX_JUMBO_DATA_BYTES}) - cipher_block,
+                                request);
     } else if (procedure.program == volume_service) {
         // A second word may be ListOneVolume's volume, or SetDate's date.
         if (const std::uint32_t word = XdrReader(arguments).u32(); is_volume_id(word)) request.volume = word;
