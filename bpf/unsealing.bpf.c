@@ -65,6 +65,14 @@ static __always_inline bool fill_unsealed(struct unsealed_record* record,
            bpf_probe_read_user(record->request, sizeof record->request, (const void*)data) == 0;
 }
 
+// Not by way of the journal, whose flush would take the switch probe past the stack that it may use.
+static __always_inline void emit_unsealed(const struct thread* thread, struct unsealed_record* record,
+                                          __u64 now) {
+    record->header.pid = thread->pid;
+    record->header.tid = thread->tid;
+    emit(&record->header, sizeof *record, RECORD_RX_UNSEALED, now);
+}
+
 __noinline int note_sealed_request(void) {
     const struct transfer* transfer = current_transfer();
     if (!transfer || !transfer->first_iovec) return 0;
@@ -143,7 +151,7 @@ __noinline int look_at_sealed_request(__u32 pid, __u32 number, __u64 now) {
             const struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
             struct unsealed_record record;
             if (thread && fill_unsealed(&record, &buffer, data) && is_still_request(request))
-                emit_for_thread(thread, &record.header, sizeof record, RECORD_RX_UNSEALED, now);
+                emit_unsealed(thread, &record, now);
         }
     }
     request->wire_header = 0;
@@ -193,7 +201,7 @@ __noinline int emit_dispatched(__u64 position, __u32 security_header_bytes, __u6
     if (!thread || !read_buffer(&buffer, data - security_header_bytes - RX_HEADER_BYTES) ||
         !is_rxkad_request(&buffer.header) || !fill_unsealed(&record, &buffer, data))
         return 0;
-    emit_for_thread(thread, &record.header, sizeof record, RECORD_RX_UNSEALED, now);
+    emit_unsealed(thread, &record, now);
     return 1;
 }
 
