@@ -36,6 +36,8 @@ struct rx_buffer_layout {
     __u64 blocks[2];
 };
 
+enum request_state { REQUEST_GONE, REQUEST_SEALED, REQUEST_OPEN_AT_AUTH, REQUEST_OPEN_AT_CRYPT };
+
 // The first value of a queue, which is too large for the stack.
 SHARED_MAP(empty_queue, BPF_MAP_TYPE_ARRAY, __u32, struct sealed_queue, 1);
 
@@ -56,18 +58,24 @@ static __always_inline bool read_buffer(struct rx_buffer_layout* buffer, __u64 w
     return bpf_probe_read_user(buffer, sizeof *buffer, (const void*)address) == 0;
 }
 
-static __always_inline bool fill_unsealed(struct unsealed_record* record,
-                                          const struct rx_buffer_layout* buffer, __u64 data) {
+// False unless a decrypted first packet lies there.
+static __always_inline bool copy_request(struct unsealed_record* record, __u64 wire_header,
+                                         __u64 security_header_bytes) {
+    struct rx_buffer_layout buffer;
+    if (!read_buffer(&buffer, wire_header) || !is_rxkad_request(&buffer.header)) return false;
     __builtin_memset(record, 0, __builtin_offsetof(struct unsealed_record, wire_header));
-    __builtin_memcpy(record->wire_header, &buffer->header, RX_HEADER_BYTES);
-    record->length = sealed_length(buffer);
+    __builtin_memcpy(record->wire_header, &buffer.header, RX_HEADER_BYTES);
+    record->length = sealed_length(&buffer);
+    const __u64 data = wire_header + RX_HEADER_BYTES + security_header_bytes;
     return record->length != 0 &&
            bpf_probe_read_user(record->request, sizeof record->request, (const void*)data) == 0;
 }
 
-// Not by way of the journal, whose flush would take the switch probe past the stack that it may use.
-static __always_inline void emit_unsealed(const struct thread* thread, struct unsealed_record* record,
-                                          __u64 now) {
+// Not by way of the journal, whose flush would add to the switch probe's stack.
+static __always_inline void emit_unsealed(struct unsealed_record* record, __u64 now) {
+    const __u32 global_tid = bpf_get_current_pid_tgid();
+    const struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
+    if (!thread) return;
     record->header.pid = thread->pid;
     record->header.tid = thread->tid;
     emit(&record->header, sizeof *record, RECORD_RX_UNSEALED, now);
@@ -129,32 +137,31 @@ static __always_inline bool is_still_request(const struct sealed_request* reques
            decoded.sequence == 1 && decoded.type == RX_TYPE_DATA && (decoded.flags & RX_FLAG_CLIENT);
 }
 
-// Returns 1 if it has to be looked at again.
-__noinline int look_at_sealed_request(__u32 pid, __u32 number, __u64 now) {
+static __always_inline struct sealed_request* queued_request(__u32 pid, __u32 number) {
     struct sealed_queue* queue = bpf_map_lookup_elem(&sealed_queues, &pid);
-    if (!queue) return 0;
-    struct sealed_request* request = &queue->ring[number % MOST_SEALED_REQUESTS];
-    const __u64 wire_header = *(volatile __u64*)&request->wire_header;
+    return queue ? &queue->ring[number % MOST_SEALED_REQUESTS] : NULL;
+}
+
+// Returns a request_state.
+__noinline int state_of_request(__u32 pid, __u32 number) {
+    const struct sealed_request* request = queued_request(pid, number);
     struct rx_buffer_layout buffer;
-    if (wire_header && read_buffer(&buffer, wire_header) && has_wire_header(&buffer, request)) {
-        const bool is_free = buffer.length == 0;
-        if (buffer.blocks[0] == request->blocks[0]) {
-            if (!is_free) return 1;
-        } else if (!is_free && buffer.length != sealed_length(&buffer)) {
-            // Another processor may be half way through decrypting it.
-            if (is_still_request(request)) return 1;
-        } else {
-            const bool is_auth = buffer.blocks[1] == request->blocks[1];
-            const __u64 data =
-                wire_header + RX_HEADER_BYTES + (is_auth ? AUTH_HEADER_BYTES : CRYPT_HEADER_BYTES);
-            const __u32 global_tid = bpf_get_current_pid_tgid();
-            const struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
-            struct unsealed_record record;
-            if (thread && fill_unsealed(&record, &buffer, data) && is_still_request(request))
-                emit_unsealed(thread, &record, now);
-        }
-    }
-    request->wire_header = 0;
+    if (!request || !read_buffer(&buffer, request->wire_header) || !has_wire_header(&buffer, request))
+        return REQUEST_GONE;
+    const bool is_free = buffer.length == 0;
+    if (buffer.blocks[0] == request->blocks[0]) return is_free ? REQUEST_GONE : REQUEST_SEALED;
+    // Another processor may be half way through decrypting it.
+    if (!is_free && buffer.length != sealed_length(&buffer))
+        return is_still_request(request) ? REQUEST_SEALED : REQUEST_GONE;
+    return buffer.blocks[1] == request->blocks[1] ? REQUEST_OPEN_AT_AUTH : REQUEST_OPEN_AT_CRYPT;
+}
+
+__noinline int emit_queued_request(__u32 pid, __u32 number, __u32 state, __u64 now) {
+    const struct sealed_request* request = queued_request(pid, number);
+    const __u64 header_bytes = state == REQUEST_OPEN_AT_AUTH ? AUTH_HEADER_BYTES : CRYPT_HEADER_BYTES;
+    struct unsealed_record record;
+    if (request && copy_request(&record, request->wire_header, header_bytes) && is_still_request(request))
+        emit_unsealed(&record, now);
     return 0;
 }
 
@@ -166,8 +173,14 @@ __noinline int look_at_sealed_requests(__u32 pid, __u64 now) {
     const __u32 first = queue->oldest;
     for (__u32 index = 0; index < SEALED_REQUESTS_IN_VIEW && first + index != added; ++index) {
         const __u32 number = first + index;
-        const bool was_pending = queue->ring[number % MOST_SEALED_REQUESTS].wire_header != 0;
-        if (was_pending && look_at_sealed_request(pid, number, now)) continue;
+        struct sealed_request* request = &queue->ring[number % MOST_SEALED_REQUESTS];
+        const bool was_pending = request->wire_header != 0;
+        if (was_pending) {
+            const int state = state_of_request(pid, number);
+            if (state == REQUEST_SEALED) continue;
+            if (state != REQUEST_GONE) emit_queued_request(pid, number, state, now);
+            request->wire_header = 0;
+        }
         // A call that so many have overtaken waits for its client, and must not hide the rest.
         if (number == queue->oldest || (was_pending && index >= SEALED_REQUESTS_IN_VIEW - 4)) ++queue->oldest;
     }
@@ -191,17 +204,12 @@ int on_sealed_enter(void* context) {
     METERED(look_before_system_call());
 }
 
-// Returns 1 if a request that the server has read up to `position` has this opcode just before it.
+// Returns 1 if `position` is just past the opcode of a decrypted request.
 __noinline int emit_dispatched(__u64 position, __u32 security_header_bytes, __u64 now) {
-    const __u64 data = position - sizeof(__u32);
-    const __u32 global_tid = bpf_get_current_pid_tgid();
-    const struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
-    struct rx_buffer_layout buffer;
+    const __u64 wire_header = position - sizeof(__u32) - security_header_bytes - RX_HEADER_BYTES;
     struct unsealed_record record;
-    if (!thread || !read_buffer(&buffer, data - security_header_bytes - RX_HEADER_BYTES) ||
-        !is_rxkad_request(&buffer.header) || !fill_unsealed(&record, &buffer, data))
-        return 0;
-    emit_unsealed(thread, &record, now);
+    if (!copy_request(&record, wire_header, security_header_bytes)) return 0;
+    emit_unsealed(&record, now);
     return 1;
 }
 
