@@ -68,11 +68,13 @@ void add_concurrency(TextPage& page, const report::Report& report) {
         if (row.latency.count() >= min_calls_per_level) levels.push_back(&row);
     }
     if (levels.size() < 2) return;
-    TextTable table{{"IN FLIGHT", "CALLS", "CALLS/S", "P50", "P99"}};
+    TextTable table{{"IN FLIGHT", "CALLS", "OF TRACE", "DONE/S THEN", "P50", "P99"}};
     for (const report::ConcurrencyRow* row : levels) {
+        const std::optional<double> rate = report.steady_rate(*row);
         table.rows.push_back(
-            {{level_text(*row), count_text(row->calls), rate_text(row->calls_per_second()),
-              duration_text(row->latency.quantile(500)), duration_text(row->latency.quantile(990))},
+            {{level_text(*row), count_text(row->calls), share_text(row->time_at_level, report.time_watched()),
+              rate ? rate_text(*rate) : "-", duration_text(row->latency.quantile(500)),
+              duration_text(row->latency.quantile(990))},
              row->phases});
     }
     page.table(table);
