@@ -30,6 +30,7 @@ def compare(calls: Iterable[Json], client: Client) -> list[tuple[str, Json]]:
             volume = None if procedure == "GiveUpAllCallBacks" else fid.split(".")[0]
             allowed = {(procedure, volume), (ENCRYPTED, volume), (ENCRYPTED, None)}
             assert (line["procedure"], line.get("object")) in allowed, (line, procedure, fid)
+            assert line.get("file") == (fid if "object" in line else None), (line, fid)
             pairs.append((procedure, line))
     return pairs
 
