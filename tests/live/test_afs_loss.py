@@ -29,11 +29,13 @@ def cell(request):
 
 @contextmanager
 def counted_trace(cell):
-    """A trace that also has `rxdebug_resends`, the change in the fileserver's own counter."""
+    """A trace that also has `rxdebug_resends` and `rxdebug_first_copies`, by the fileserver's counters."""
     before = afs_observe.quiet_counters(cell)
     with Tracer(cell.pid) as trace:
         yield trace
-        trace.rxdebug_resends = afs_observe.quiet_counters(cell)["resends"] - before["resends"]
+        after = afs_observe.quiet_counters(cell)
+        trace.rxdebug_resends = after["resends"] - before["resends"]
+        trace.rxdebug_first_copies = after["data_sent"] - before["data_sent"]
 
 
 def loss(match):
@@ -56,6 +58,10 @@ def test_resends_equal_the_fileservers_counter(cell, tmp_path, match, size, jumb
     assert trace.rxdebug_resends > 0 or not match
     check_issued(trace, issued)
     assert trace.report["resends"]["rx_sent"] == trace.rxdebug_resends
+    packets = trace.rxdebug_first_copies + trace.rxdebug_resends
+    assert trace.report["resends"]["rx_packets_sent"] == packets
+    rate = f"{trace.rxdebug_resends} ({100 * trace.rxdebug_resends / packets:.1f}%) Rx packets to peers"
+    assert rate in trace.summary or not match
 
     fetch = trace.one(procedure="FetchData64")
     resends = rx_capture.resends(capture.path, rx.Identity.of(fetch))

@@ -154,8 +154,8 @@ def test_resends_are_named_by_transport_and_direction(browser, capture, lossy):
     assert resends["rx_sent"] >= 2
     peer = next(row for row in table(browser, "peers") if row["Peer"] == afs.OTHER_CLIENT)
     for figures in (headline(browser), peer):
-        assert figures["Rx resends sent"] == str(resends["rx_sent"])
-        assert figures["Rx resends received"] == str(resends["rx_received"])
+        assert re.fullmatch(rf"{resends['rx_sent']} \(\d+\.\d%\)", figures["Rx resends sent"])
+        assert figures["Rx resends received"].split()[0] == str(resends["rx_received"])
         assert "TCP retransmissions" not in figures
 
 

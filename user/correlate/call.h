@@ -58,6 +58,9 @@ struct RxDetails {
     std::uint32_t busy_packets = 0;
     bool abort_throttled = false;
     std::optional<Role> owed_by;  ///< If it did not end: the side that should have sent next.
+    /// DATA packets, with their resends.
+    std::uint32_t packets_sent = 0;
+    std::uint32_t packets_received = 0;
 };
 
 /// One call, from its first byte to its end.

@@ -60,6 +60,13 @@ std::string inference_text(const report::Report& report) {
                        inferred_mark);
 }
 
+std::string resends_text(std::uint64_t resends, std::uint64_t packets) {
+    if (resends == 0 || packets < resends) return count_text(resends);
+    const double percent = 100 * static_cast<double>(resends) / static_cast<double>(packets);
+    return fmt::format("{} ({}%)", count_text(resends),
+                       percent < 0.1 ? "<0.1" : fmt::format("{:.1f}", percent));
+}
+
 std::vector<std::string> error_items(const report::StatusCounts& statuses) {
     constexpr std::size_t most_named = 4;
     std::vector<std::string> items;

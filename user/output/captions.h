@@ -21,6 +21,9 @@ std::string coverage_text(const report::Report& report);
 /// Says what the mark on an inferred name means. Empty if the report has no such name.
 std::string inference_text(const report::Report& report);
 
+/// "515 (4.2%)": resends, and their share of all DATA packets in that direction.
+std::string resends_text(std::uint64_t resends, std::uint64_t packets);
+
 /// "340 NFS4ERR_GRACE", for the commonest few errors, and then "3 others". Empty if there are none.
 std::vector<std::string> error_items(const report::StatusCounts& statuses);
 /// A call's operations, and "and 5 more" if the list is cut.

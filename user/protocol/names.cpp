@@ -104,13 +104,12 @@ std::vector<Procedure> known_procedures() {
             all.push_back(procedure);
         }
     }
-    for (std::uint32_t id = 0; id < 1000; ++id) {
-        for (const AfsServer server : {AfsServer::fileserver, AfsServer::cache_manager, AfsServer::bos}) {
-            const afs::ServiceInfo* service = afs::find_service(id, server);
-            if (service == nullptr) continue;
-            for (const afs::OpcodeInfo& opcode : service->opcodes)
-                all.push_back(
-                    {.protocol = Protocol::rx, .afs_server = server, .program = id, .number = opcode.number});
+    for (const afs::ServiceInfo& service : afs::all_services()) {
+        for (const afs::OpcodeInfo& opcode : service.opcodes) {
+            all.push_back({.protocol = Protocol::rx,
+                           .afs_server = service.server,
+                           .program = service.id,
+                           .number = opcode.number});
         }
     }
     return all;

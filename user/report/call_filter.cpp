@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/names.h"
+#include "protocol/rx/afs_services.h"
 #include "report/file_id.h"
 
 namespace rpcscope::report {
@@ -12,19 +14,13 @@ bool hides_procedure(const Procedure& procedure) {
            procedure.operation == Procedure::encrypted_operation;
 }
 
-bool hides(const correlate::Call& call, Filter filter) {
-    const bool is_rx = call.id.procedure.protocol == Protocol::rx;
-    const bool is_encrypted = call.has_privacy || hides_procedure(call.id.procedure);
-    switch (filter) {
-        case Filter::peer:
-        case Filter::uid: return false;
-        case Filter::status:
-        case Filter::export_id: return is_encrypted && !is_rx;
-        case Filter::volume: return is_encrypted && is_rx;
-        case Filter::procedure:
-        case Filter::object: return is_encrypted;
-    }
-    return false;
+/// Whether a call of this service can be about a volume.
+bool has_volumes(const Procedure& procedure) {
+    const auto* service = protocol::afs::find_service(procedure.program, procedure.afs_server);
+    return service != nullptr &&
+           std::ranges::any_of(service->opcodes, [](const protocol::afs::OpcodeInfo& opcode) {
+               return opcode.volume != protocol::afs::VolumeArgument::none;
+           });
 }
 
 }  // namespace
@@ -60,12 +56,40 @@ void CallFilter::count_exclusion(const correlate::Call& call, Exclusions& exclus
     for (const Filter filter : in_use_) {
         const Verdict verdict = judge(call, filter);
         if (verdict == Verdict::matches) continue;
-        const bool is_hidden = verdict == Verdict::lacking && hides(call, filter);
+        const bool is_hidden = verdict == Verdict::lacking && is_hidden_by_encryption(call, filter);
         might_match = might_match && is_hidden;
         ++exclusions[filter].calls;
-        if (verdict == Verdict::lacking && !is_hidden) ++exclusions[filter].lacking;
+        if (verdict == Verdict::lacking && !is_hidden && filter != Filter::procedure)
+            ++exclusions[filter].lacking;
     }
     if (might_match) ++exclusions.encrypted;
+}
+
+bool CallFilter::is_hidden_by_encryption(const correlate::Call& call, Filter filter) {
+    const Procedure& procedure = call.id.procedure;
+    if (!call.has_privacy && !hides_procedure(procedure)) return false;
+    const bool is_rx = procedure.protocol == Protocol::rx;
+    switch (filter) {
+        case Filter::peer:
+        case Filter::uid: return false;
+        case Filter::procedure: return could_match(procedure);
+        case Filter::status:
+        case Filter::export_id: return !is_rx;
+        case Filter::volume: return is_rx && has_volumes(procedure);
+        case Filter::object: return !is_rx || has_volumes(procedure);
+    }
+    return false;
+}
+
+bool CallFilter::could_match(const Procedure& encrypted) {
+    if (const bool* known = encrypted_procedures_.find(encrypted)) return *known;
+    const auto is_matching_sibling = [&](const Procedure& procedure) {
+        return procedure.protocol == encrypted.protocol && procedure.program == encrypted.program &&
+               procedure.version == encrypted.version && procedure.afs_server == encrypted.afs_server &&
+               matches_procedure(procedure);
+    };
+    return encrypted_procedures_.insert(
+        encrypted, std::ranges::any_of(protocol::known_procedures(), is_matching_sibling));
 }
 
 CallFilter::Verdict CallFilter::judge(const correlate::Call& call, Filter filter) {

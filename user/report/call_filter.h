@@ -31,6 +31,8 @@ class CallFilter {
     enum class Verdict : std::uint8_t { matches, differs, lacking };
 
     Verdict judge(const correlate::Call& call, Filter filter);
+    bool is_hidden_by_encryption(const correlate::Call& call, Filter filter);
+    bool could_match(const Procedure& encrypted);
     [[nodiscard]] bool matches_peer(const Address& peer) const;
     bool matches_procedure(const Procedure& procedure);
     bool matches_status(const Status& status);
@@ -39,6 +41,7 @@ class CallFilter {
     std::vector<Filter> in_use_;
     std::vector<ObjectChoice> objects_;
     BoundedCache<Procedure, bool> procedures_{2048};
+    BoundedCache<Procedure, bool> encrypted_procedures_{256};
     BoundedCache<Status, bool> statuses_{256};
 };
 

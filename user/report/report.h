@@ -42,6 +42,9 @@ struct TransportCounts {
     std::uint64_t rx_spurious = 0;
     std::uint64_t busy_packets = 0;
     std::uint64_t throttled_aborts = 0;
+    /// DATA packets, with their resends.
+    std::uint64_t rx_packets_sent = 0;
+    std::uint64_t rx_packets_received = 0;
 
     TransportCounts& operator+=(const TransportCounts& other) {
         tcp_retransmits += other.tcp_retransmits;
@@ -50,6 +53,8 @@ struct TransportCounts {
         rx_spurious += other.rx_spurious;
         busy_packets += other.busy_packets;
         throttled_aborts += other.throttled_aborts;
+        rx_packets_sent += other.rx_packets_sent;
+        rx_packets_received += other.rx_packets_received;
         return *this;
     }
 

@@ -41,9 +41,10 @@ std::optional<std::string> filter_warning(const Report& report) {
     std::vector<std::string> parts;
     if (report.excluded_calls != 0 && report.procedures.empty()) parts.push_back(why_none_matched(report));
     if (excluded.encrypted != 0) {
-        parts.push_back(fmt::format(
-            "encryption hides what the filters ask about in {}, left out (for AFS, trace with --uprobes)",
-            counted(excluded.encrypted, "call")));
+        parts.push_back(
+            fmt::format("encryption hides what the filters ask about in {}, left out{}",
+                        counted(excluded.encrypted, "call"),
+                        report.source.kind == SourceKind::live ? " (for AFS, trace with --uprobes)" : ""));
     }
     return parts.empty() ? std::nullopt : std::optional(fmt::format("{}", fmt::join(parts, "; ")));
 }

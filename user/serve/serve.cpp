@@ -34,6 +34,7 @@ void trace_into(Monitor& monitor, const ServeOptions& options, const source::Tar
         do {
             session.step(time);
         } while (should_go_on() && monotonic_now() < time);
+        for (const std::string& warning : session.take_new_warnings()) output::warn_without_waiting(warning);
         monitor.publish(wall_offset());
     };
     // Events are held back to be sorted, and the first metrics must already have the targets.

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/rows.h"
 #include "base/text.h"
 #include "output/text/warning.h"
 #include "source/live/prerequisites.h"
@@ -58,7 +59,16 @@ LiveSession::LiveSession(const LiveOptions& options, const source::Targets& targ
     const bool has_priority = source::raise_priority();
     source_->start(targets_);
     warnings_ = options.starting_warnings(source_->traced_processes(), !targets_.names.empty(), has_priority);
+    take_new_warnings();
     for (const std::string& warning : warnings_) output::warn(warning);
+}
+
+std::vector<std::string> LiveSession::take_new_warnings() {
+    constexpr std::size_t most_kept = 256;
+    std::vector<std::string> fresh = source_->take_warnings();
+    std::ranges::copy(first(fresh, most_kept - std::min(most_kept, warnings_.size())),
+                      std::back_inserter(warnings_));
+    return fresh;
 }
 
 void LiveSession::add_command(std::uint32_t pid) {

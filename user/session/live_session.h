@@ -27,8 +27,10 @@ class LiveSession {
     /// "ganesha.nfsd (812), ptserver (77)", or the names that are waited for if none runs.
     [[nodiscard]] std::string describe_targets() const;
     [[nodiscard]] std::vector<std::uint32_t> traced_processes() const { return source_->traced_processes(); }
-    /// What the trace cannot see or will lack, as it was at the start.
+    /// What the trace cannot see or will lack.
     [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+    /// Those of the targets that have started since. They join warnings(), and are not printed.
+    std::vector<std::string> take_new_warnings();
 
     /// False after a signal, and once the last target that was given by its pid has exited.
     [[nodiscard]] bool should_go_on() const;

@@ -95,8 +95,10 @@ int run_trace(const TraceOptions& options) {
     session.emplace(
         options, targets, options.analysis.prints_intervals ? timer : events,
         [&] { return correlator.latest_stall(); }, names.file_handles());
-    for (const std::string& warning : session->warnings())
-        events.on_event(TraceWarning{correlator.snapshot(0).now, warning});
+    const auto record_warning = [&](const std::string& text) {
+        events.on_event(TraceWarning{correlator.snapshot(0).now, text});
+    };
+    std::ranges::for_each(session->warnings(), record_warning);
     if (traces_command) session->add_command(command->pid());
     const std::string traced =
         traces_command ? printable(options.command.front()) : session->describe_targets();
@@ -113,6 +115,10 @@ int run_trace(const TraceOptions& options) {
     std::optional<output::Progress> progress(std::in_place, !command && !analysis.outputs().may_print_early);
     while (session->should_go_on() && monotonic_now() < deadline && !(command && command->exit_status())) {
         session->step(deadline);
+        for (const std::string& warning : session->take_new_warnings()) {
+            output::warn_without_waiting(warning);
+            record_warning(warning);
+        }
         analysis.flush();
         if (progress->is_due()) {
             const correlate::Snapshot snapshot = correlator.snapshot(0);

@@ -45,6 +45,7 @@ int run_top(const TopOptions& options) {
             names.follow(fresh->report, session->traced_processes());
             state = top::after_period(std::move(state), std::exchange(fresh, nullptr));
             state.targets = session->describe_targets();
+            if (!session->take_new_warnings().empty()) state.warnings = session->warnings();
         }
         if (has_changed && screen.is_ready()) {
             screen.show(top::draw(state, canvas));

@@ -14,9 +14,9 @@ SIZE = 256 << 10
 def test_a_reader_waits_for_a_stalled_writer():
     with afs.Cell(demand_attach=False, fileserver_options=["-p", 6]) as cell:
         file = create_file("file")
-        with Tracer(cell.pid) as trace:
+        with Tracer(cell.pid, "--uprobes") as trace:
             issued, held_ns = reader_behind_stalled_writer(cell, file, SIZE)
-            issued += issue("fetch", file, bytes=SIZE, calls=3)
+            issued += issue("fetch", file, bytes=SIZE, calls=3, rxkad="crypt")
 
     check_issued(trace, issued)
     store, stat = trace.one(procedure="StoreData64"), trace.one(procedure="FetchStatus")

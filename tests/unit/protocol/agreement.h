@@ -35,12 +35,17 @@ inline bool agrees(const RpcReplyHeader& part, const RpcReplyHeader& whole) {
            right_or_unknown(part.slots, whole.slots);
 }
 
+inline bool agrees(const RxRequest& part, const RxRequest& whole) {
+    return (!part.volume || part.volume == whole.volume) && (!part.fid || part.fid == whole.fid) &&
+           (part.transaction == 0 || part.transaction == whole.transaction) &&
+           (part.procedure == whole.procedure || part.procedure.form == Procedure::Form::unseen);
+}
+
 inline bool agrees(const RxData& part, const RxData& whole) {
     const auto shape = [](const RxData& data) {
         return std::tie(data.sequence, data.packets, data.last, data.bytes, data.procedure.program);
     };
-    return shape(part) == shape(whole) && (!part.volume || part.volume == whole.volume) &&
-           (part.procedure == whole.procedure || part.procedure.form == Procedure::Form::unseen);
+    return shape(part) == shape(whole) && agrees(part.request(), whole.request());
 }
 
 inline bool agrees(const RxAck& part, const RxAck& whole) {

@@ -39,6 +39,14 @@ TEST(FilterWarnings, EncryptedCallsThatMightHaveMatchedAreCounted) {
                 ElementsAre("--uid 0 matched none of 3 calls: none has a uid, which only AUTH_SYS sends"));
 }
 
+TEST(FilterWarnings, AServiceThatCouldNeverMatchIsNotBlamedOnEncryption) {
+    Procedure ptserver = encrypted_afs;
+    ptserver.program = 73;
+    const std::vector<Call> calls{afs_call(fetch_data, Fid{7, 2, 4}), afs_call(ptserver, std::nullopt)};
+    EXPECT_THAT(filtered({.volumes = {"7"}, .volume_ids = {7}}, calls).warnings, testing::IsEmpty());
+    EXPECT_THAT(filtered({.procedures = {"FetchData64"}}, calls).warnings, testing::IsEmpty());
+}
+
 TEST(FilterWarnings, KerberosPrivacyHidesTheExportButNotAVersion3Procedure) {
     Call sealed = call(lookup3, 1ms);
     sealed.has_privacy = true;
@@ -59,7 +67,8 @@ std::vector<Call> getattrs_of_which_stale(std::size_t all, std::size_t stale) {
 TEST(FilteredFindings, AFilterOnStatusMakesNoStormAndHidesNone) {
     const Filters errors{.statuses = {"ESTALE"}};
     EXPECT_THAT(filtered(errors, getattrs_of_which_stale(2000, 3)).finding_ids(), testing::IsEmpty());
-    EXPECT_THAT(filtered(errors, getattrs_of_which_stale(2000, 200)).finding_ids(), ElementsAre("error_storm"));
+    EXPECT_THAT(filtered(errors, getattrs_of_which_stale(2000, 200)).finding_ids(),
+                ElementsAre("error_storm"));
 }
 
 TEST(FilteredFindings, RetransmissionsAreSetAgainstAllOfThePeersCalls) {

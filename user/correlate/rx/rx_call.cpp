@@ -124,6 +124,8 @@ void RxCall::write_figures() {
     call.round_trips = outgoing.round_trips;
     call.rx->resends_sent = std::exchange(outgoing.resends, 0);
     call.rx->resends_received = incoming.resends;
+    call.rx->packets_sent = outgoing.first_copies + call.rx->resends_sent;
+    call.rx->packets_received = incoming.packets;
     call.rx->resends_spurious = outgoing.needless_resends + incoming.needless_resends;
     call.resends = call.rx->resends_sent + call.rx->resends_received;
 }

@@ -29,15 +29,16 @@ void drop_first(Vector& vector, std::size_t count) {
 }  // namespace
 
 void RxSendWindow::on_data(const RxData& data, std::uint32_t serial, Time time, Duration silence) {
-    std::uint32_t first_copies = 0;
+    std::uint32_t new_packets = 0;
     for (std::uint32_t part = 0; part < data.packets; ++part) {
         if (add_packet(data.sequence + part, serial + part, time, part == 0 ? silence : Duration{}))
-            ++first_copies;
+            ++new_packets;
     }
     // Only the first packet of a run has a time that a round trip could start from.
     while (data.is_run && !sends_.empty() && sends_.back().serial - serial - 1 < data.packets - 1U)
         sends_.pop_back();
-    bytes += std::uint64_t{data.bytes} * first_copies / std::max<std::uint32_t>(data.packets, 1);
+    first_copies += new_packets;
+    bytes += std::uint64_t{data.bytes} * new_packets / std::max<std::uint32_t>(data.packets, 1);
     if (data.last) last_sequence_ = data.sequence + data.packets - 1;
 }
 
@@ -173,6 +174,7 @@ void RxReceiveWindow::on_data(const RxData& data, std::uint32_t serial, Time arr
         if (add_packet(data.sequence + part, serial + part, arrived, part == 0 ? gap : SerialGap::none))
             ++first_copies;
     }
+    packets += data.packets;
     if (first_copies == 0) return;
     bytes += std::uint64_t{data.bytes} * first_copies / data.packets;
     if (data.last) last_sequence_ = data.sequence + data.packets - 1;

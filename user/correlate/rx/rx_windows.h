@@ -19,6 +19,7 @@ inline bool comes_after(std::uint32_t number, std::uint32_t other) {
 class RxSendWindow {
   public:
     std::uint64_t bytes = 0;
+    std::uint32_t first_copies = 0;
     std::uint32_t resends = 0;
     std::uint32_t needless_resends = 0;
     RoundTrips round_trips;
@@ -91,6 +92,7 @@ enum class SerialGap : std::uint8_t { none, earlier, just_before };
 class RxReceiveWindow {
   public:
     std::uint64_t bytes = 0;
+    std::uint32_t packets = 0;
     std::uint32_t resends = 0;  ///< A lower bound: a resent packet can look like a first one.
     std::uint32_t needless_resends = 0;
     Duration stalled{};

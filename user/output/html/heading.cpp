@@ -35,8 +35,12 @@ std::vector<Fields> headline_figures(const report::Report& report) {
     add_count("duplicate calls", resends.duplicate_calls, transports.has_oncrpc);
     add_count("duplicate replies", resends.duplicate_replies);
     add_count("TCP retransmissions", resends.transport.tcp_retransmits, transports.has_oncrpc);
-    add_count("Rx resends sent", resends.transport.rx_sent, transports.has_rx);
-    add_count("Rx resends received", resends.transport.rx_received, transports.has_rx);
+    if (const report::TransportCounts& counts = resends.transport; transports.has_rx) {
+        figures.push_back(
+            {{"label", "Rx resends sent"}, {"value", resends_text(counts.rx_sent, counts.rx_packets_sent)}});
+        figures.push_back({{"label", "Rx resends received"},
+                           {"value", resends_text(counts.rx_received, counts.rx_packets_received)}});
+    }
     add_count("socket drops", resends.socket_drops);
     return figures;
 }

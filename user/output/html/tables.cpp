@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "output/captions.h"
 #include "output/html/table.h"
 #include "output/text/summary_sections.h"
 
@@ -33,8 +34,11 @@ Cells peer_resend_cells(const Transports& transports, const report::PeerRow& row
         cells.push_back(count_cell("TCP retransmissions", row.transport.tcp_retransmits));
     }
     if (transports.has_rx) {
-        cells.push_back(count_cell("Rx resends sent", row.transport.rx_sent));
-        cells.push_back(count_cell("Rx resends received", row.transport.rx_received));
+        const report::TransportCounts& counts = row.transport;
+        cells.push_back(number_cell("Rx resends sent", counts.rx_sent,
+                                    resends_text(counts.rx_sent, counts.rx_packets_sent)));
+        cells.push_back(number_cell("Rx resends received", counts.rx_received,
+                                    resends_text(counts.rx_received, counts.rx_packets_received)));
     }
     return cells;
 }

@@ -91,6 +91,8 @@ void add_members(JsonWriter& json, const report::ProcedureRow& row) {
 
 void add_members(JsonWriter& json, const report::TransportCounts& counts) {
     json.add("tcp_retransmits", counts.tcp_retransmits);
+    json.add("rx_packets_sent", counts.rx_packets_sent);
+    json.add("rx_packets_received", counts.rx_packets_received);
     json.add("rx_sent", counts.rx_sent);
     json.add("rx_received", counts.rx_received);
     json.add("rx_spurious", counts.rx_spurious);

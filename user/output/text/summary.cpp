@@ -200,8 +200,10 @@ void add_resends(TextPage& page, const report::Report& report) {
     add_count(items, resends.duplicate_replies, "duplicate reply", "duplicate replies");
     const report::TransportCounts& transport = resends.transport;
     add_count(items, transport.tcp_retransmits, "TCP retransmission");
-    add_count(items, transport.rx_sent, "Rx packet sent again", "Rx packets sent again");
-    add_count(items, transport.rx_received, "Rx packet received again", "Rx packets received again");
+    if (transport.rx_sent + transport.rx_received != 0) {
+        items.push_back(resends_text(transport.rx_sent, transport.rx_packets_sent) + " Rx packets to peers");
+        items.push_back(resends_text(transport.rx_received, transport.rx_packets_received) + " from peers");
+    }
     add_count(items, transport.rx_spurious, "of those needless", "of those needless");
     add_count(items, transport.busy_packets, "BUSY packet");
     add_count(items, transport.throttled_aborts, "throttled abort");

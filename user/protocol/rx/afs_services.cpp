@@ -130,6 +130,10 @@ constexpr auto services = std::to_array<ServiceInfo>({
 
 }  // namespace
 
+std::span<const ServiceInfo> all_services() {
+    return services;
+}
+
 const ServiceInfo* find_service(std::uint32_t id, AfsServer server) {
     const auto* found = std::find_if(services.begin(), services.end(), [&](const ServiceInfo& service) {
         return service.id == id && service.server == server;

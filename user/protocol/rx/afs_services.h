@@ -41,6 +41,8 @@ struct ServiceInfo {
     AfsServer server = AfsServer::fileserver;
 };
 
+std::span<const ServiceInfo> all_services();
+
 /// Null if it is unknown.
 const ServiceInfo* find_service(std::uint32_t id, AfsServer server = AfsServer::fileserver);
 

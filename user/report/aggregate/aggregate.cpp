@@ -23,7 +23,9 @@ TransportCounts counts_of(const correlate::RxDetails& rx) {
             .rx_received = rx.resends_received,
             .rx_spurious = rx.resends_spurious,
             .busy_packets = rx.busy_packets,
-            .throttled_aborts = rx.abort_throttled ? 1U : 0U};
+            .throttled_aborts = rx.abort_throttled ? 1U : 0U,
+            .rx_packets_sent = rx.packets_sent,
+            .rx_packets_received = rx.packets_received};
 }
 
 Figures totals_of(const std::vector<ProcedureRow>& procedures, correlate::Role role) {
@@ -140,10 +142,11 @@ void Aggregate::on_retransmission(const correlate::Retransmission& retransmissio
             count_transport(retransmission.flow, {.tcp_retransmits = 1});
             break;
         case correlate::Retransmission::Kind::rx_resend_sent:
-            count_transport(retransmission.flow, {.rx_sent = 1});
+            count_transport(retransmission.flow, {.rx_sent = 1, .rx_packets_sent = 1});
             break;
         case correlate::Retransmission::Kind::rx_resend_received:
-            count_transport(retransmission.flow, {.rx_received = 1, .rx_spurious = 1});
+            count_transport(retransmission.flow,
+                            {.rx_received = 1, .rx_spurious = 1, .rx_packets_received = 1});
             break;
     }
 }

@@ -4,12 +4,19 @@
 
 #include "base/rows.h"
 #include "protocol/names.h"
+#include "protocol/rx/afs_services.h"
 #include "report/diagnose/victims.h"
 
 namespace rpcscope::report {
 namespace {
 
-constexpr std::uint32_t volserver_service = 4;
+/// The others name their volume themselves, and keep it from nobody.
+bool works_in_transaction(const Procedure& procedure) {
+    using enum protocol::afs::VolumeArgument;
+    const auto* opcode =
+        protocol::afs::find_opcode(procedure.program, procedure.afs_server, procedure.number);
+    return opcode != nullptr && (opcode->volume == transaction || opcode->volume == ended_transaction);
+}
 
 std::optional<std::uint32_t> unless_zero(std::uint32_t volume) {
     return volume != 0 ? std::optional(volume) : std::nullopt;
@@ -27,7 +34,7 @@ std::optional<std::uint32_t> export_at_fault(const correlate::Call& call) {
 
 void ConditionTable::add(const correlate::Call& call) {
     const bool is_rx = call.id.procedure.protocol == Protocol::rx;
-    if (is_rx && call.id.procedure.program == volserver_service) add_volume_call(call);
+    add_volume_operation(call);
     if (protocol::trouble_of(call.status) == protocol::Trouble::none) return;
     troubles_[{call.status, call.id.flow.peer.address, is_rx ? call.object : export_at_fault(call),
                call.id.procedure}]
@@ -37,13 +44,15 @@ void ConditionTable::add(const correlate::Call& call) {
                  call.id});
 }
 
-void ConditionTable::add_volume_call(const correlate::Call& call) {
-    if (call.object) {
+void ConditionTable::add_volume_operation(const correlate::Call& call) {
+    const Procedure& procedure = call.id.procedure;
+    if (procedure.protocol != Protocol::rx || procedure.program != protocol::afs::volume_service) return;
+    if (call.object && !works_in_transaction(procedure)) {
         transactions_.insert(call.id.flow.peer, *call.object);
         return;
     }
-    const std::uint32_t* volume = transactions_.find(call.id.flow.peer);
-    operations_[volume != nullptr ? *volume : 0].absorb({call.id, call.total()});
+    const std::uint32_t* latest = transactions_.find(call.id.flow.peer);
+    operations_[call.object.value_or(latest != nullptr ? *latest : 0)].absorb({call.id, call.total()});
 }
 
 void ConditionTable::add(const CpuThrottled& throttled) {

@@ -14,6 +14,8 @@ class ConditionTable {
     static constexpr std::size_t capacity = 1024;
 
     void add(const correlate::Call& call);
+    /// For a call that the filters leave out, but that may still be what keeps a volume busy.
+    void add_volume_operation(const correlate::Call& call);
     void add(const CpuThrottled& throttled);
     void add(const ConnectionsDropped& dropped);
     void merge(const ConditionTable& other);
@@ -59,15 +61,12 @@ class ConditionTable {
         void absorb(const Quota& other);
     };
 
-    void add_volume_call(const correlate::Call& call);
-
     /// With the volume, or else the export.
     HeavyHitters<std::tuple<Status, Address, std::optional<std::uint32_t>, Procedure>, Troubles, capacity>
         troubles_;
     /// By volume, which is 0 where there is none.
     HeavyHitters<std::uint32_t, Operation, 64> operations_;
-    /// By the vos that began it: the volume of the latest transaction, which later calls name only by a
-    /// number.
+    /// By the vos that began it: the volume of the latest transaction, whose number encryption may hide.
     BoundedCache<Endpoint, std::uint32_t> transactions_{256};
     HeavyHitters<std::string, Quota, 16> quotas_;
     DroppedConnections dropped_;
