@@ -37,7 +37,7 @@ def test_volumes_and_files_are_named_and_the_names_are_recorded(cell, volumes, t
         stat_each(volumes)
     assert {(row["volume_name"], row["volume"], row["partition"], row["statuses"]["OK"])
             for row in trace.report["volumes"]} == {(*volume, "/vicepa", 5) for volume in volumes.items()}
-    assert f"volume user.alice ({volumes['user.alice']}, on /vicepa)" in trace.summary
+    assert f"user.alice ({volumes['user.alice']}, on /vicepa)" in trace.summary
     roots = {(row["file"], row["vnode"], row["volume_name"]) for row in trace.report["files"]}
     assert roots == {(f"{volume}.1.1", 1, name) for name, volume in volumes.items()}
     assert Replay(recording).report == trace.report

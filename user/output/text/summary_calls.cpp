@@ -72,11 +72,12 @@ std::vector<std::string> notes_on_slow(const report::CallRecord& call, const rep
         about.push_back(std::move(subject));
     std::vector<std::string> notes;
     if (!about.empty()) notes.push_back(absl::StrJoin(about, ", "));
-    // A short wait beside a long silence explains nothing.
-    if (!call.waits.empty() && 4 * call.waits.front().duration >= call.phases.total()) {
-        const report::WaitRecord& wait = call.waits.front();
+    if (call.waits.empty()) return notes;
+    const report::WaitRecord& wait = call.waits.front();
+    // A short wait beside a long silence explains nothing, and a wait for the peer only repeats the bar.
+    const bool is_for_peer = wait.phase == correlate::Phase::send || wait.phase == correlate::Phase::receive;
+    if (4 * wait.duration >= call.phases.total() && !is_for_peer)
         notes.push_back(fmt::format("Waited {}: {}", duration_text(wait.duration), state_text(wait)));
-    }
     return notes;
 }
 
@@ -148,8 +149,9 @@ void add_peers(TextPage& page, const report::Report& report) {
 void add_subjects(TextPage& page, const report::Report& report) {
     // A table of one export or user would repeat the totals, and the files name the export.
     if (report.exports.size() > 1) add_groups(page, report, "EXPORT", report.exports, export_label);
-    add_groups(page, report, "VOLUME", report.volumes,
-               [&](const report::GroupRow& row) { return volume_label(row, report); });
+    add_groups(page, report, "VOLUME", report.volumes, [&](const report::GroupRow& row) {
+        return row.id ? report::volume_text(*row.id, report.names) : report::other_name;
+    });
     TextTable files = subject_table("FILE");
     for (const report::FileRow& row : first(report.files, max_subjects)) {
         files.rows.push_back(subject_row(report, file_label(row, report), row.figures));
