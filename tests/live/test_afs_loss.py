@@ -59,7 +59,7 @@ def test_resends_equal_the_fileservers_counter(cell, tmp_path, match, size, jumb
     check_issued(trace, issued)
     assert trace.report["resends"]["rx_sent"] == trace.rxdebug_resends
     packets = trace.rxdebug_first_copies + trace.rxdebug_resends
-    assert trace.report["resends"]["rx_packets_sent"] == packets
+    assert trace.report["rx_packets"]["sent"] == packets
     rate = f"{trace.rxdebug_resends} ({100 * trace.rxdebug_resends / packets:.1f}%) Rx packets to peers"
     assert rate in trace.summary or not match
 

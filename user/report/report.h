@@ -13,6 +13,7 @@
 #include "report/figures.h"
 #include "report/filters.h"
 #include "report/records.h"
+#include "report/subjects.h"
 
 // The result of a trace as plain data: all that an output needs. docs/json.md explains each figure.
 // Tables have the costliest row first, and their `other` row, if they have one, last.
@@ -67,44 +68,6 @@ struct PeerRow {
     std::uint64_t max_in_flight = 0;
     correlate::RoundTrips round_trips;
     TransportCounts transport;
-};
-
-/// Less than Figures, because there are far more files than peers.
-struct ObjectFigures {
-    std::uint64_t calls = 0;
-    std::uint64_t errors = 0;
-    std::uint64_t request_bytes = 0;
-    std::uint64_t reply_bytes = 0;
-    Duration max{};
-    correlate::PhaseTimes phases;
-
-    [[nodiscard]] Duration cost() const { return phases.total(); }
-
-    void absorb(const ObjectFigures& other) {
-        calls += other.calls;
-        errors += other.errors;
-        request_bytes += other.request_bytes;
-        reply_bytes += other.reply_bytes;
-        max = std::max(max, other.max);
-        phases += other.phases;
-    }
-};
-
-struct ObjectRow {
-    std::string object;
-    ObjectFigures figures;
-};
-
-struct FileRow {
-    std::optional<FileId> file;  ///< Empty in the `other` row.
-    ObjectFigures figures;
-};
-
-/// The calls about one export or volume, or by one user.
-struct GroupRow {
-    std::optional<std::uint32_t> id;  ///< Empty in the `other` row.
-    ObjectFigures figures;
-    StatusCounts statuses;
 };
 
 /// The `io` or `wait` time that calls spent at one place.

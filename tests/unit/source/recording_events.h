@@ -35,8 +35,6 @@ class RandomEvents {
         } else if constexpr (Described<Value>) {
             for_each_field<Value>([&](auto field) { this->fill(value.*field.member); });
             if constexpr (std::is_same_v<Value, OperationList>) value.count %= OperationList::capacity + 1;
-            // A reader takes a module with nothing in it for none.
-            if constexpr (std::is_same_v<Value, Module>) value.has_symbols |= value.path.empty();
             if constexpr (std::is_same_v<Value, RxData>) value.packets = 1 + value.packets % 46;
             if constexpr (std::is_same_v<Value, BriefLockWaits>) {
                 value.count |= 1;

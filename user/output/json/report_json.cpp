@@ -27,6 +27,14 @@ void add_filters(JsonWriter& json, const report::Report& report) {
     json.add("excluded_calls", report.excluded_calls);
 }
 
+// Kept out of `resends`, all of whose values are 0 on a healthy network.
+void add_rx_packets(JsonWriter& json, const report::TransportCounts& counts) {
+    json.add("rx_packets", [&] {
+        json.add("sent", counts.rx_packets_sent);
+        json.add("received", counts.rx_packets_received);
+    });
+}
+
 }  // namespace
 
 void add_members(JsonWriter& json, const correlate::TracedProcess& process) {
@@ -91,8 +99,6 @@ void add_members(JsonWriter& json, const report::ProcedureRow& row) {
 
 void add_members(JsonWriter& json, const report::TransportCounts& counts) {
     json.add("tcp_retransmits", counts.tcp_retransmits);
-    json.add("rx_packets_sent", counts.rx_packets_sent);
-    json.add("rx_packets_received", counts.rx_packets_received);
     json.add("rx_sent", counts.rx_sent);
     json.add("rx_received", counts.rx_received);
     json.add("rx_spurious", counts.rx_spurious);
@@ -106,6 +112,7 @@ void add_members(JsonWriter& json, const report::PeerRow& row) {
     json.add("max_in_flight", row.max_in_flight);
     json.add("rtt_ns", only_if(row.round_trips.samples != 0, row.round_trips));
     add_members(json, row.transport);
+    add_rx_packets(json, row.transport);
 }
 
 void add_members(JsonWriter& json, const report::PlaceRow& row) {
@@ -263,6 +270,7 @@ std::string report_json(const report::Report& report) {
         json.add("sessions", report.sessions);
         json.add("locks", report.locks);
         json.add("resends", report.resends);
+        add_rx_packets(json, report.resends.transport);
         json.add("concurrency", report.concurrency);
         json.add("profile", report.profile);
         json.add("slowest", report.slowest);

@@ -12,7 +12,6 @@
 #include <bit>
 #include <cerrno>
 #include <charconv>
-#include <cstdarg>
 #include <cstring>
 #include <map>
 
@@ -21,6 +20,7 @@
 #include "events/tasks.h"
 #include "probes.skel.h"
 #include "source/live/clock.h"
+#include "source/live/libbpf_errors.h"
 #include "source/live/perf_event.h"
 #include "source/live/prerequisites.h"
 #include "source/live/procfs.h"
@@ -30,42 +30,6 @@ namespace {
 
 // PROC_PID_INIT_INO, which is part of the kernel's interface.
 constexpr std::uint64_t initial_pid_namespace = 0xeffffffc;
-
-std::string& libbpf_warnings() {
-    thread_local std::string warnings;
-    return warnings;
-}
-
-int keep_warning(libbpf_print_level level, const char* format, va_list arguments) {
-    char* text = nullptr;
-    if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0) return 0;
-    libbpf_warnings() += text;
-    std::free(text);
-    return 0;
-}
-
-// A verifier's log ends with its reason.
-std::string latest_warnings() {
-    constexpr std::size_t most_shown = 2000;
-    const std::string& warnings = libbpf_warnings();
-    std::string details = warnings.substr(warnings.size() - std::min(warnings.size(), most_shown));
-    if (details.ends_with('\n')) details.pop_back();
-    return details;
-}
-
-[[noreturn]] void fail(const std::string& action, int error) {
-    const std::string details = latest_warnings();
-    const std::string cause = fmt::format("cannot {}: {}", action, std::strerror(error));
-    if (error == EPERM) {
-        throw Failure(cause,
-                      "run it as root, outside a user namespace; kernel lockdown, a seccomp filter or, on "
-                      "Linux 5.10 without CAP_SYS_RESOURCE, a low 'ulimit -l' can also forbid BPF");
-    }
-    if (error == ENOMEM) throw Failure(cause, "try a smaller --buffer-size or --max-connections");
-    throw Failure(details.empty() ? cause : cause + "\n" + details,
-                  "rpcscope needs Linux 5.10 or later with CONFIG_BPF_EVENTS and CONFIG_FTRACE_SYSCALLS; if "
-                  "this is one, please report the text above with the output of uname -a");
-}
 
 // The probes change a map meanwhile, and a deleted key restarts the walk, so the steps are bounded.
 template <typename Key, typename Value, typename Visitor>
@@ -120,7 +84,7 @@ std::uint32_t processors_per_ring(const ProbeSettings& settings) {
 }
 
 bpf_link* attached(bpf_link* link) {
-    if (link == nullptr) fail("attach the BPF programs", errno);
+    if (link == nullptr) fail_bpf("attach the BPF programs", errno);
     return link;
 }
 
@@ -139,9 +103,9 @@ void Probes::Closer::operator()(bpf_link* link) const {
 }
 
 int Probes::load(const ProbeSettings& settings, bool direct_reads) {
-    libbpf_warnings().clear();
+    collect_libbpf_warnings();
     skeleton_.reset(open_build(direct_reads));
-    if (!skeleton_) fail("open the BPF programs", errno);
+    if (!skeleton_) fail_bpf("open the BPF programs", errno);
 
     const std::uint64_t pid_namespace = procfs::inode_of("/proc/self/ns/pid").value_or(initial_pid_namespace);
     skeleton_->rodata->settings.pid_namespace = pid_namespace == initial_pid_namespace ? 0 : pid_namespace;
@@ -172,17 +136,17 @@ void Probes::make_rings(const ProbeSettings& settings) {
         std::max<std::size_t>(std::bit_floor(settings.buffer_bytes / count), getpagesize());
     for (std::uint32_t group = 0; group < count; ++group) {
         const int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, bytes, nullptr);
-        if (ring < 0) fail("make a ring buffer", errno);
+        if (ring < 0) fail_bpf("make a ring buffer", errno);
         rings_.emplace_back(ring);
         if (bpf_map_update_elem(bpf_map__fd(skeleton_->maps.rings), &group, &ring, BPF_ANY) != 0)
-            fail("hand a ring buffer to the probes", errno);
+            fail_bpf("hand a ring buffer to the probes", errno);
     }
 }
 
 void Probes::map_journals() {
     void* memory =
         mmap(nullptr, journals_bytes, PROT_READ, MAP_SHARED, bpf_map__fd(skeleton_->maps.journals), 0);
-    if (memory == MAP_FAILED) fail("map the threads' journals", errno);
+    if (memory == MAP_FAILED) fail_bpf("map the threads' journals", errno);
     journals_.reset(static_cast<journal*>(memory));
     for (std::uint32_t slot = MOST_JOURNALS; slot-- > 0;)
         bpf_map_update_elem(bpf_map__fd(skeleton_->maps.free_journals), nullptr, &slot, BPF_ANY);
@@ -248,7 +212,7 @@ std::optional<Time> Probes::latest_sealed_request() const {
 void Probes::check_that_they_run() const {
     std::array<int, 2> pair{};
     if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
-        fail("make a pair of sockets", errno);
+        fail_bpf("make a pair of sockets", errno);
     const OpenFile sender(pair[0]);
     const OpenFile receiver(pair[1]);
     write_all(sender.descriptor(), "?");
@@ -259,18 +223,18 @@ void Probes::check_that_they_run() const {
 
 Probes::Probes(const ProbeSettings& settings) {
     check_prerequisites();
-    libbpf_set_print(keep_warning);
     if (settings.hooks != Hooks::system_calls && has_socket_tracepoints()) hooks_ = Hooks::sockets;
     // Asking the kernel is the only sure test, since distributions backport features.
     reads_directly_ = load(settings, true) == 0;
     if (!reads_directly_ && std::exchange(hooks_, Hooks::system_calls) == Hooks::sockets && !settings.hooks)
         reads_directly_ = load(settings, true) == 0;
     if (settings.hooks.value_or(hooks_) != hooks_) {
-        throw Failure("this kernel cannot run the hooks on sockets" +
-                          (libbpf_warnings().empty() ? "" : "\n" + latest_warnings()),
+        const std::string details = latest_libbpf_warnings();
+        throw Failure("this kernel cannot run the hooks on sockets" + (details.empty() ? "" : "\n" + details),
                       "they need Linux 6.5 or later; leave --hooks out, or unset RPCSCOPE_HOOKS");
     }
-    if (const int error = reads_directly_ ? 0 : load(settings, false)) fail("load the BPF programs", error);
+    if (const int error = reads_directly_ ? 0 : load(settings, false))
+        fail_bpf("load the BPF programs", error);
     make_rings(settings);
     map_journals();
     attach_lasting_probes();
@@ -288,7 +252,7 @@ Probes::~Probes() = default;
 std::vector<std::string> Probes::tracepoints() {
     constexpr std::string_view prefix = "tp_btf/";
     const std::unique_ptr<probes_bpf, Closer> probes(probes_bpf__open());
-    if (!probes) fail("open the BPF programs", errno);
+    if (!probes) fail_bpf("open the BPF programs", errno);
     std::vector<std::string> names;
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, probes->obj) {

@@ -9,15 +9,9 @@ namespace rpcscope::source {
 namespace {
 
 symbols::SymbolSettings with_rx_services(symbols::SymbolSettings settings) {
-    constexpr std::uint32_t service_ids = 1024;
-    for (std::uint32_t id = 0; id < service_ids; ++id) {
-        for (const AfsServer server : {AfsServer::fileserver, AfsServer::cache_manager, AfsServer::bos}) {
-            const protocol::afs::ServiceInfo* service = protocol::afs::find_service(id, server);
-            if (service == nullptr) continue;
-            symbols::RxService& names = settings.rx_services.emplace_back();
-            for (const protocol::afs::OpcodeInfo& opcode : service->opcodes)
-                names[opcode.number] = opcode.name;
-        }
+    for (const protocol::afs::ServiceInfo& service : protocol::afs::all_services()) {
+        symbols::RxService& names = settings.rx_services.emplace_back();
+        for (const protocol::afs::OpcodeInfo& opcode : service.opcodes) names[opcode.number] = opcode.name;
     }
     return settings;
 }

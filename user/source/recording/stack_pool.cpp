@@ -20,10 +20,11 @@ auto contents_of(const Frame& frame) {
     static const Module none;
     const Module& module = frame.module ? *frame.module : none;
     const LockSource& site = frame.lock_site;
-    return std::tuple_cat(std::tie(frame.name, frame.address, frame.named, frame.inferred, module.path,
-                                   module.build_id, module.has_symbols),
-                          std::tuple(text_in(frame.source_file), text_in(site.expression),
-                                     text_in(site.function), text_in(site.file), site.line));
+    return std::tuple_cat(
+        std::tie(frame.name, frame.address, frame.named, frame.inferred, module.path, module.build_id,
+                 module.has_symbols),
+        std::tuple(frame.module != nullptr, text_in(frame.source_file), text_in(site.expression),
+                   text_in(site.function), text_in(site.file), site.line));
 }
 
 std::size_t hash_of(const Stack& stack) {
