@@ -177,7 +177,8 @@ def test_a_hung_file_system_costs_only_its_own_paths(server):
         for _ in range(200):
             nfs.succeeded(client.call(nfs4.compound(0, nfs4.putfh(file), nfs4.getattr_())))
         nfs.succeeded(client.call(nfs.getattr_(root)))
-    assert {row["calls"]: row.get("path") for row in trace.report["files"]} == {200: None, 1: str(server.disk_path)}
+    paths = {row["calls"]: row.get("path") for row in trace.report["files"]}
+    assert paths == {200: None, 1: str(server.disk_path)}
     assert "some paths or volumes' names are missing" in trace.report["warnings"][-1]
 
 
@@ -212,7 +213,8 @@ def test_the_summary_says_where_io_time_went(server):
     place = trace.report["places"][0]
     assert (place["phase"], place["mount_point"]) == ("io", str(server.disk_path))
     assert 180e6 < place["wait_ns"] <= trace.one(procedure="WRITE")["phases_ns"]["io"]
-    assert re.search(rf"^io in {place['system_call']} on {server.disk_path}\s", trace.summary, re.M), trace.summary
+    row = rf"^io in {place['system_call']} on {server.disk_path}\s"
+    assert re.search(row, trace.summary, re.M), trace.summary
 
 
 def test_a_storm_of_full_disk_errors_names_its_export(ganesha_beside):

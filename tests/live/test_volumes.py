@@ -44,7 +44,8 @@ def test_volumes_and_files_are_named_and_the_names_are_recorded(cell, volumes, t
 
     for choice in (["--volume", "user.alice"], ["--volume", volumes["user.alice"]]):
         calls = Replay(recording, *choice).calls
-        assert [call["object"] for call in calls if call["status"] == "OK"] == [str(volumes["user.alice"])] * 5
+        served = [call["object"] for call in calls if call["status"] == "OK"]
+        assert served == [str(volumes["user.alice"])] * 5
     refused = rpcscope("report", recording, "--volume", "user.bob")
     assert refused.returncode == 1 and "'user.bob' is not named in the input" in refused.stderr
 

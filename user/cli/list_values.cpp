@@ -31,8 +31,9 @@ auto parse_each(const std::string& text, Parse parse,
                 const std::string& separators = std::string(",") + blanks) {
     std::vector<decltype(parse(text))> values;
     for (const std::string& item : split_at(text, separators)) {
-// An Rx abort code can be negative, and would pass for an option.
-values.push_back(parse(is_number(item) ? item : parse_name(item)));}
+        // An Rx abort code can be negative, and would pass for an option.
+        values.push_back(parse(is_number(item) ? item : parse_name(item)));
+    }
     if (values.empty()) throw BadValue(text, "is empty");
     return values;
 }

@@ -21,7 +21,9 @@ bool names_procedure(std::string_view text, const Procedure& procedure) {
         const std::string_view program = text.substr(0, space);
         if (!is_same(program, program_label(name)) && !is_same(program, name.program)) return false;
         text.remove_prefix(space + 1);
-        if (!name.operation && procedure.form == Procedure::Form::plain && number_in<std::uint32_t>(text) == procedure.number) return true;
+        if (!name.operation && procedure.form == Procedure::Form::plain &&
+            number_in<std::uint32_t>(text) == procedure.number)
+            return true;
     }
     return is_same(text, name.procedure) || is_same(text, name.action());
 }

@@ -12,7 +12,8 @@ namespace rpcscope::report {
 /// `text` is a procedure's or its main operation's name, alone or behind the program's: "nfs3 READ", "nfs
 /// READ".
 bool names_procedure(std::string_view text, const Procedure& procedure);
-/// `text` is the whole name, the name without its protocol's prefix, errno's name, the number, or "error" for any failure.
+/// `text` is the whole name, the name without its protocol's prefix, errno's name, the number, or "error" for
+/// any failure.
 bool names_status(std::string_view text, const Status& status);
 
 /// A call's `object` or `file`, or an inode. Eight decimal digits could be a hash or an inode, and match

@@ -43,9 +43,6 @@ struct TransportCounts {
     std::uint64_t rx_spurious = 0;
     std::uint64_t busy_packets = 0;
     std::uint64_t throttled_aborts = 0;
-    /// DATA packets, with their resends.
-    std::uint64_t rx_packets_sent = 0;
-    std::uint64_t rx_packets_received = 0;
 
     TransportCounts& operator+=(const TransportCounts& other) {
         tcp_retransmits += other.tcp_retransmits;
@@ -54,12 +51,22 @@ struct TransportCounts {
         rx_spurious += other.rx_spurious;
         busy_packets += other.busy_packets;
         throttled_aborts += other.throttled_aborts;
-        rx_packets_sent += other.rx_packets_sent;
-        rx_packets_received += other.rx_packets_received;
         return *this;
     }
 
     bool operator==(const TransportCounts&) const = default;
+};
+
+/// All DATA packets, of which the resends are a share.
+struct RxPackets {
+    std::uint64_t sent = 0;
+    std::uint64_t received = 0;
+
+    RxPackets& operator+=(const RxPackets& other) {
+        sent += other.sent;
+        received += other.received;
+        return *this;
+    }
 };
 
 struct PeerRow {
@@ -68,6 +75,7 @@ struct PeerRow {
     std::uint64_t max_in_flight = 0;
     correlate::RoundTrips round_trips;
     TransportCounts transport;
+    RxPackets rx_packets;
 };
 
 /// The `io` or `wait` time that calls spent at one place.
@@ -243,6 +251,7 @@ struct Report {
     std::vector<SessionRow> sessions;
     std::vector<LockRow> locks;
     Resends resends;
+    RxPackets rx_packets;
     std::vector<ConcurrencyRow> concurrency;  ///< Lowest level first.
     std::optional<Profile> profile;
     std::vector<DelayRow> delays;

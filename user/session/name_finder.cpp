@@ -26,11 +26,15 @@ std::string timeout_warning() {
 }
 
 /// For a search that ended with these names.
-std::optional<std::string> warning_on_paths(const source::NameRequest& request, const correlate::KnownNames& found) {
+std::optional<std::string> warning_on_paths(const source::NameRequest& request,
+                                            const correlate::KnownNames& found) {
     if (request.file_handles.empty() || found.has_paths()) return std::nullopt;
     const std::string none = "--paths found no path: ";
-    const auto is_local = [](const auto& handle) { return protocol::ganesha::read_kernel_handle(handle).has_value(); };
-    if (std::ranges::none_of(request.file_handles, is_local)) return none + "only Ganesha's VFS back end has them";
+    const auto is_local = [](const auto& handle) {
+        return protocol::ganesha::read_kernel_handle(handle).has_value();
+    };
+    if (std::ranges::none_of(request.file_handles, is_local))
+        return none + "only Ganesha's VFS back end has them";
     if (request.pids.empty()) return none + "the server has exited";
     if (!source::has_capability(CAP_DAC_READ_SEARCH) || !source::has_capability(CAP_SYS_PTRACE))
         return none + "that takes CAP_DAC_READ_SEARCH and CAP_SYS_PTRACE";

@@ -138,6 +138,8 @@ TEST(ReportJson, TransportCountsAreInThePeersRowAndInResends) {
                          .resends_spurious = 6,
                          .busy_packets = 7,
                          .abort_throttled = true};
+    fetch.rx->packets_sent = 40;
+    fetch.rx->packets_received = 50;
     builder.on_call(fetch);
     builder.on_retransmission({Retransmission::Kind::rx_resend_sent, fetch.id.flow});
     std::string json = report_json(builder.build(facts()));
@@ -146,6 +148,9 @@ TEST(ReportJson, TransportCountsAreInThePeersRowAndInResends) {
         R"("rx_sent":5,"rx_received":5,"rx_spurious":6,"busy_packets":7,"throttled_aborts":1})";
     EXPECT_THAT(json, HasSubstr(counts + R"(],"objects")"));
     EXPECT_THAT(json, HasSubstr(counts + R"(,"concurrency")"));
+    const std::string packets = R"("rx_packets":{"sent":41,"received":50},)";
+    EXPECT_THAT(json, HasSubstr(packets + R"("tcp_retransmits")"));
+    EXPECT_THAT(json, HasSubstr(packets + R"("resends")"));
 }
 
 std::size_t widest_line(const std::string& text) {

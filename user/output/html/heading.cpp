@@ -37,9 +37,9 @@ std::vector<Fields> headline_figures(const report::Report& report) {
     add_count("TCP retransmissions", resends.transport.tcp_retransmits, transports.has_oncrpc);
     if (const report::TransportCounts& counts = resends.transport; transports.has_rx) {
         figures.push_back(
-            {{"label", "Rx resends sent"}, {"value", resends_text(counts.rx_sent, counts.rx_packets_sent)}});
+            {{"label", "Rx resends sent"}, {"value", resends_text(counts.rx_sent, report.rx_packets.sent)}});
         figures.push_back({{"label", "Rx resends received"},
-                           {"value", resends_text(counts.rx_received, counts.rx_packets_received)}});
+                           {"value", resends_text(counts.rx_received, report.rx_packets.received)}});
     }
     add_count("socket drops", resends.socket_drops);
     return figures;

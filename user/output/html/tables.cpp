@@ -36,9 +36,9 @@ Cells peer_resend_cells(const Transports& transports, const report::PeerRow& row
     if (transports.has_rx) {
         const report::TransportCounts& counts = row.transport;
         cells.push_back(number_cell("Rx resends sent", counts.rx_sent,
-                                    resends_text(counts.rx_sent, counts.rx_packets_sent)));
+                                    resends_text(counts.rx_sent, row.rx_packets.sent)));
         cells.push_back(number_cell("Rx resends received", counts.rx_received,
-                                    resends_text(counts.rx_received, counts.rx_packets_received)));
+                                    resends_text(counts.rx_received, row.rx_packets.received)));
     }
     return cells;
 }

@@ -27,14 +27,6 @@ void add_filters(JsonWriter& json, const report::Report& report) {
     json.add("excluded_calls", report.excluded_calls);
 }
 
-// Kept out of `resends`, all of whose values are 0 on a healthy network.
-void add_rx_packets(JsonWriter& json, const report::TransportCounts& counts) {
-    json.add("rx_packets", [&] {
-        json.add("sent", counts.rx_packets_sent);
-        json.add("received", counts.rx_packets_received);
-    });
-}
-
 }  // namespace
 
 void add_members(JsonWriter& json, const correlate::TracedProcess& process) {
@@ -106,13 +98,18 @@ void add_members(JsonWriter& json, const report::TransportCounts& counts) {
     json.add("throttled_aborts", counts.throttled_aborts);
 }
 
+void add_members(JsonWriter& json, const report::RxPackets& packets) {
+    json.add("sent", packets.sent);
+    json.add("received", packets.received);
+}
+
 void add_members(JsonWriter& json, const report::PeerRow& row) {
     json.add("address", row.address);
     add_members(json, row.figures);
     json.add("max_in_flight", row.max_in_flight);
     json.add("rtt_ns", only_if(row.round_trips.samples != 0, row.round_trips));
+    json.add("rx_packets", row.rx_packets);
     add_members(json, row.transport);
-    add_rx_packets(json, row.transport);
 }
 
 void add_members(JsonWriter& json, const report::PlaceRow& row) {
@@ -269,8 +266,8 @@ std::string report_json(const report::Report& report) {
         json.add("places", report.places);
         json.add("sessions", report.sessions);
         json.add("locks", report.locks);
+        json.add("rx_packets", report.rx_packets);
         json.add("resends", report.resends);
-        add_rx_packets(json, report.resends.transport);
         json.add("concurrency", report.concurrency);
         json.add("profile", report.profile);
         json.add("slowest", report.slowest);

@@ -201,8 +201,8 @@ void add_resends(TextPage& page, const report::Report& report) {
     const report::TransportCounts& transport = resends.transport;
     add_count(items, transport.tcp_retransmits, "TCP retransmission");
     if (transport.rx_sent + transport.rx_received != 0) {
-        items.push_back(resends_text(transport.rx_sent, transport.rx_packets_sent) + " Rx packets to peers");
-        items.push_back(resends_text(transport.rx_received, transport.rx_packets_received) + " from peers");
+        items.push_back(resends_text(transport.rx_sent, report.rx_packets.sent) + " Rx packets to peers");
+        items.push_back(resends_text(transport.rx_received, report.rx_packets.received) + " from peers");
     }
     add_count(items, transport.rx_spurious, "of those needless", "of those needless");
     add_count(items, transport.busy_packets, "BUSY packet");

@@ -96,8 +96,8 @@ std::vector<std::string> resend_notes(const report::PeerRow& row) {
     const report::TransportCounts& counts = row.transport;
     if (counts.rx_sent + counts.rx_received == 0) return {};
     std::string note = fmt::format(
-        "Resends: {} to it, {} from it, {} needless", resends_text(counts.rx_sent, counts.rx_packets_sent),
-        resends_text(counts.rx_received, counts.rx_packets_received), count_text(counts.rx_spurious));
+        "Resends: {} to it, {} from it, {} needless", resends_text(counts.rx_sent, row.rx_packets.sent),
+        resends_text(counts.rx_received, row.rx_packets.received), count_text(counts.rx_spurious));
     const correlate::RoundTrips& trips = row.round_trips;
     if (trips.samples == 0) return {note};
     return {note, fmt::format("RTT {}, up to {}", duration_text(trips.mean()), duration_text(trips.max))};

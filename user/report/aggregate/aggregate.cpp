@@ -23,9 +23,7 @@ TransportCounts counts_of(const correlate::RxDetails& rx) {
             .rx_received = rx.resends_received,
             .rx_spurious = rx.resends_spurious,
             .busy_packets = rx.busy_packets,
-            .throttled_aborts = rx.abort_throttled ? 1U : 0U,
-            .rx_packets_sent = rx.packets_sent,
-            .rx_packets_received = rx.packets_received};
+            .throttled_aborts = rx.abort_throttled ? 1U : 0U};
 }
 
 Figures totals_of(const std::vector<ProcedureRow>& procedures, correlate::Role role) {
@@ -101,7 +99,9 @@ void Aggregate::on_call(const correlate::Call& call) {
     procedures_.add(call);
     if (call.id.role == role_) peers_.add(call);
     if (call.id.procedure.protocol == Protocol::oncrpc) resends_.duplicate_calls += resends_of(call);
-    if (call.rx) count_transport(call.id.flow, counts_of(*call.rx));
+    if (call.rx)
+        count_transport(call.id.flow, counts_of(*call.rx),
+                        {call.rx->packets_sent, call.rx->packets_received});
     if (!is_copy) add_whole_call(call);
 }
 
@@ -142,11 +142,10 @@ void Aggregate::on_retransmission(const correlate::Retransmission& retransmissio
             count_transport(retransmission.flow, {.tcp_retransmits = 1});
             break;
         case correlate::Retransmission::Kind::rx_resend_sent:
-            count_transport(retransmission.flow, {.rx_sent = 1, .rx_packets_sent = 1});
+            count_transport(retransmission.flow, {.rx_sent = 1}, {.sent = 1});
             break;
         case correlate::Retransmission::Kind::rx_resend_received:
-            count_transport(retransmission.flow,
-                            {.rx_received = 1, .rx_spurious = 1, .rx_packets_received = 1});
+            count_transport(retransmission.flow, {.rx_received = 1, .rx_spurious = 1}, {.received = 1});
             break;
     }
 }
@@ -164,10 +163,10 @@ void Aggregate::on_sample(const correlate::CpuSample& sample) {
     if (!sample.call || filter_.matches(*sample.call)) profile_.add(sample);
 }
 
-void Aggregate::count_transport(const Flow& flow, const TransportCounts& counts) {
-    if (counts == TransportCounts{}) return;
+void Aggregate::count_transport(const Flow& flow, const TransportCounts& counts, RxPackets packets) {
+    rx_packets_ += packets;
     resends_.transport += counts;
-    peers_.add(flow.peer.address, counts);
+    peers_.add(flow.peer.address, counts, packets);
 }
 
 void Aggregate::merge(const Aggregate& other) {
@@ -175,6 +174,7 @@ void Aggregate::merge(const Aggregate& other) {
     excluded_.merge(other.excluded_);
     exclusions_ += other.exclusions_;
     resends_ += other.resends_;
+    rx_packets_ += other.rx_packets_;
     procedures_.merge(other.procedures_);
     peers_.merge(other.peers_, other.role_ == role_);
     locks_.merge(other.locks_);
@@ -237,6 +237,7 @@ Report Aggregate::build(const correlate::TraceFacts& facts) const {
     report.locks = locks_.rows(describer);
     report.resends = resends_;
     report.resends.socket_drops = facts.socket_drops;
+    report.rx_packets = rx_packets_;
     report.concurrency = concurrency_.rows();
     const DelayTable delays = delays_with_final_state(report, facts);
     report.delays = delays.rows(describer);

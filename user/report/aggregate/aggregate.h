@@ -52,7 +52,7 @@ class Aggregate : public correlate::ResultSink {
     void keep_role_of(const Aggregate& earlier) { role_ = earlier.role_; }
 
   private:
-    void count_transport(const Flow& flow, const TransportCounts& counts);
+    void count_transport(const Flow& flow, const TransportCounts& counts, RxPackets packets = {});
     void choose_role(correlate::Role seen);
     void add_whole_call(const correlate::Call& call);
     [[nodiscard]] DelayTable delays_with_final_state(const Report& report,
@@ -74,6 +74,7 @@ class Aggregate : public correlate::ResultSink {
     LockTable locks_;
     ProfileTable profile_;
     Resends resends_;
+    RxPackets rx_packets_;
     LongestCalls slowest_{max_slowest};
     LongestCalls in_flight_{max_in_flight};
 };

@@ -17,6 +17,7 @@ void PeerTable::merge(const PeerTable& other, bool with_calls) {
         const Peer& peer = other.peers_[index];
         const std::uint32_t position = index == capacity ? position_of_other() : position_of(peer.address);
         peers_[position].transport += peer.transport;
+        peers_[position].rx_packets += peer.rx_packets;
         if (!with_calls) continue;
         peers_[position].tally.merge(peer.tally);
         peers_[position].round_trips.merge(peer.round_trips);
@@ -30,7 +31,8 @@ std::uint32_t PeerTable::position_of_other() {
 }
 
 void PeerTable::forget_calls() {
-    for (Peer& peer : peers_) peer = {.address = peer.address, .transport = peer.transport};
+    for (Peer& peer : peers_)
+        peer = {.address = peer.address, .transport = peer.transport, .rx_packets = peer.rx_packets};
     in_flight_ = InFlightSweep();
 }
 
@@ -54,7 +56,8 @@ std::vector<PeerRow> PeerTable::rows() const {
         PeerRow row{.address = position == capacity ? other_name : to_string(peer.address),
                     .figures = peer.tally.figures(),
                     .round_trips = peer.round_trips,
-                    .transport = peer.transport};
+                    .transport = peer.transport,
+                    .rx_packets = peer.rx_packets};
         if (row.figures.calls != 0) row.max_in_flight = peaks[position];
         if (!row.figures.is_empty()) rows.push_back(std::move(row));
     }

@@ -15,8 +15,10 @@ class PeerTable {
     static constexpr std::size_t capacity = 4096;
 
     void add(const correlate::Call& call);
-    void add(const Address& address, const TransportCounts& counts) {
-        peers_[position_of(address)].transport += counts;
+    void add(const Address& address, const TransportCounts& counts, RxPackets packets) {
+        Peer& peer = peers_[position_of(address)];
+        peer.transport += counts;
+        peer.rx_packets += packets;
     }
     /// Without `with_calls`, only its transport counts.
     void merge(const PeerTable& other, bool with_calls);
@@ -33,6 +35,7 @@ class PeerTable {
         Tally tally;
         correlate::RoundTrips round_trips;
         TransportCounts transport;
+        RxPackets rx_packets;
     };
 
     std::uint32_t position_of(const Address& address);

@@ -17,8 +17,8 @@ constexpr std::size_t most_storms = 4;
 
 // A client that backs off for seconds makes few calls, but then nearly all of them fail.
 bool keeps_failing(const Report& report, const TroubleRow& row) {
-    const std::uint64_t alike =
-        std::min(unfiltered_traffic(report, row.client).calls, unfiltered_traffic(report, row.example.name).calls);
+    const std::uint64_t alike = std::min(unfiltered_traffic(report, row.client).calls,
+                                         unfiltered_traffic(report, row.example.name).calls);
     // To be told to try again is ordinary once, even for many calls at the same moment.
     const bool passes =
         row.trouble == protocol::Trouble::try_later || row.trouble == protocol::Trouble::volume_busy;

@@ -190,9 +190,11 @@ std::vector<const PeerRow*> lossy_peers(const Report& report) {
     std::vector<const PeerRow*> peers;
     for (const PeerRow& peer : report.peers) {
         if (peer.transport.tcp_retransmits < fewest_lost_packets) continue;
-        const bool is_filtered_out = peer.figures.calls == 0 && report.excluded_by_peer.contains(peer.address);
+        const bool is_filtered_out =
+            peer.figures.calls == 0 && report.excluded_by_peer.contains(peer.address);
         // Segments belong to no call, so they are set against all of the peer's.
-        if (!is_filtered_out && is_heavy_loss(peer.transport.tcp_retransmits, unfiltered_traffic(report, peer.address)))
+        if (!is_filtered_out &&
+            is_heavy_loss(peer.transport.tcp_retransmits, unfiltered_traffic(report, peer.address)))
             peers.push_back(&peer);
     }
     return peers;

@@ -22,7 +22,8 @@ class LookUps {
     void run(std::function<void()> look_up) {
         constexpr std::chrono::milliseconds patience(50);
         constexpr std::size_t most_at_once = 32;
-        std::erase_if(slow_, [](const auto& job) { return job.wait_for(Duration{}) == std::future_status::ready; });
+        std::erase_if(slow_,
+                      [](const auto& job) { return job.wait_for(Duration{}) == std::future_status::ready; });
         if (slow_.size() == most_at_once) slow_.clear();
         slow_.push_back(std::async(std::launch::async, std::move(look_up)));
         slow_.back().wait_for(patience);
@@ -42,7 +43,8 @@ void search_volume(std::uint32_t volume, const std::vector<AfsPartitions>& serve
     }
 }
 
-void search_volumes(std::vector<std::string> names, const std::vector<AfsPartitions>& servers, const Answer& answer) {
+void search_volumes(std::vector<std::string> names, const std::vector<AfsPartitions>& servers,
+                    const Answer& answer) {
     for (const AfsPartitions& partitions : servers) {
         if (names.empty()) return;
         partitions.for_each_volume([&](const VolumeNamed& named) {
@@ -52,7 +54,8 @@ void search_volumes(std::vector<std::string> names, const std::vector<AfsPartiti
     }
 }
 
-void search_file(std::span<const std::uint8_t> handle, const std::vector<FilePaths>& servers, const Answer& answer) {
+void search_file(std::span<const std::uint8_t> handle, const std::vector<FilePaths>& servers,
+                 const Answer& answer) {
     const std::optional<GaneshaFile> file = protocol::ganesha::read_file(handle);
     for (const FilePaths& paths : servers) {
         const std::optional<std::string> path = paths.path_of(handle);
@@ -69,8 +72,10 @@ void search(const NameRequest& request, const Answer& answer) {
         if (!request.file_handles.empty()) nfs_servers.emplace_back(pid);
     }
     LookUps look_ups;
-    for (const std::uint32_t volume : request.volumes) look_ups.run([&, volume] { search_volume(volume, afs_servers, answer); });
-    for (const std::span<const std::uint8_t> handle : request.file_handles) look_ups.run([&, handle] { search_file(handle, nfs_servers, answer); });
+    for (const std::uint32_t volume : request.volumes)
+        look_ups.run([&, volume] { search_volume(volume, afs_servers, answer); });
+    for (const std::span<const std::uint8_t> handle : request.file_handles)
+        look_ups.run([&, handle] { search_file(handle, nfs_servers, answer); });
     search_volumes(request.volume_names, afs_servers, answer);
 }
 
