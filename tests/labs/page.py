@@ -1,6 +1,7 @@
 """Reads an HTML report that a Browser has open, and makes one with known contents."""
 
 import re
+import subprocess
 import zlib
 from datetime import datetime
 from pathlib import Path
@@ -89,3 +90,8 @@ def fills_in(pdf: bytes, colour: str) -> int:
     streams = re.findall(rb"/FlateDecode\s*/Length \d+>> stream\n(.*?)\nendstream", pdf, re.DOTALL)
     fills = re.findall(rb"([\d.]+) ([\d.]+) ([\d.]+) rg", b"".join(map(zlib.decompress, streams)))
     return sum([round(255 * float(part)) for part in fill] == wanted for fill in fills)
+
+
+def printed_pages(pdf: bytes) -> list[str]:
+    """The text of each, with a table's row on one line."""
+    return subprocess.check_output(["pdftotext", "-layout", "-", "-"], input=pdf).decode().split("\f")

@@ -347,3 +347,12 @@ def test_it_prints_with_its_bars_and_all_rows(browser, convoy):
         lengthen_names(browser)
         assert not any(browser.each(".scroll", is_cut))
         assert browser.each("body", "getComputedStyle(node).backgroundColor") == ["rgb(255, 255, 255)"]
+
+
+def test_a_printed_table_has_its_headings_on_every_page(browser, convoy):
+    browser.open_cleanly(convoy.html)
+    browser.each("#files td", "node.style.height = '100px'")
+    file_row = re.compile(r"^ *export \d .*\d[mun]?s$", re.M)
+    pages = [text for text in page.printed_pages(browser.pdf()) if file_row.search(text)]
+    assert len(pages) > 1
+    assert all(re.search(r"Calls +Errors +Bytes +Max +Time +Phases", text) for text in pages)
