@@ -259,6 +259,21 @@ def test_a_pause_in_a_request_is_the_clients_only_if_it_had_room_to_send(wire, t
     assert [finding["id"] for finding in read(pcap(wire.packets)).report["findings"]] == findings
 
 
+def test_a_full_window_does_not_excuse_the_pause_before_it(wire, tcp):
+    request = record(write(1, 3000))
+    tcp.send(CLIENT, request[:1000])
+    wire.wait(1)
+    tcp.send(CLIENT, request[1000:2000])
+    for window, seconds in ((0, 2), (65535, 0)):
+        tcp.window[SERVER] = window
+        tcp.signal(SERVER, ACK)
+        wire.wait(seconds)
+    tcp.send(CLIENT, request[2000:])
+    tcp.send(SERVER, record(reply(1)))
+    [found] = read(pcap(wire.packets)).report["findings"]
+    assert (found["id"], found["evidence"]["time_ns"]) == ("slow_peer", pytest.approx(1e9, rel=0.01))
+
+
 @pytest.mark.parametrize("security", [0, 6], ids=["clear", "rxgk"])
 def test_a_fileserver_may_answer_from_another_of_its_addresses(wire, security):
     request = rx.Packet(0x80000001, 4, 1, 1, 1, rx.Type.DATA, rx.CLIENT_INITIATED | rx.LAST,

@@ -207,8 +207,15 @@ def test_a_slow_sender_is_a_slow_peer_but_not_one_that_met_a_full_window(ganesha
         hold(0.6)
         send_the_rest()
 
+    def stop_both_in_turn(send_the_rest):
+        hold(0.6)
+        stop_the_server(send_the_rest)
+
     assert "slow_peer" not in raised(trace_write(stop_the_server))
     assert "slow_peer" in raised(trace_write(stop_the_client))
+    trace = trace_write(stop_both_in_turn)
+    received_ns = trace.one(procedure="WRITE")["phases_ns"]["receive"]
+    assert SECOND / 2 <= finding(trace, "slow_peer")["evidence"]["time_ns"] <= received_ns - SECOND / 2
 
 
 def test_slow_downstream(cell):

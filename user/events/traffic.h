@@ -24,7 +24,8 @@ struct Transfer {
     std::uint64_t bytes = 0;  ///< Without record marks.
 
     /// When an inbound message's first and latest bytes were in order on the host, if that was seen.
-    /// The latter is also empty if the receiver's full window held it back, which is not the sender's doing.
+    /// If the receiver's full window held it up, the latter is when that began: the rest is not the sender's
+    /// doing.
     std::optional<Time> first_arrived;
     std::optional<Time> last_arrived;
     /// The system calls that moved its first and its latest bytes.

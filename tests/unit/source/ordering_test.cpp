@@ -65,6 +65,25 @@ TEST(StreamArrivals, ASegmentThatTcpDroppedArrivesWithItsResend) {
     EXPECT_EQ(arrivals.find(1, 100), std::nullopt);
 }
 
+TEST(StreamArrivals, ASendersOwnTimeEndsAtTheFirstFullWindowOfItsMessage) {
+    StreamArrivals arrivals;
+    std::uint32_t sequence = 0;
+    for (const auto& [time, fills_window] : {std::pair(1ms, false),
+                                             {600ms, true},
+                                             {610ms, true},
+                                             {900ms, true},
+                                             {950ms, false},
+                                             {1500ms, false}}) {
+        arrivals.add(1, {at(time), sequence, sequence + 100, false, fills_window});
+        sequence += 100;
+    }
+    EXPECT_EQ(arrivals.find(1, 0), at(1ms));
+    EXPECT_EQ(arrivals.find_end(1, 299, at(1ms)), at(600ms));
+    EXPECT_EQ(arrivals.find_end(1, 399, at(1ms)), at(600ms));
+    EXPECT_EQ(arrivals.find(1, 400), at(950ms));
+    EXPECT_EQ(arrivals.find_end(1, 599, at(950ms)), at(1500ms));
+}
+
 class Datagrams : public testing::Test {
   protected:
     void arrive(std::optional<std::uint64_t> prefix, Duration time, std::uint32_t bytes = 100) {

@@ -50,7 +50,7 @@ std::optional<Direction> Messages::on_record(const Route& route, const Record& r
     const Direction direction =
         std::holds_alternative<RpcCallHeader>(message.header) ? Direction::inbound : Direction::outbound;
     message.transfer = transfer_of(route.flow(direction), direction, record.bytes, record.times);
-    if (record.met_full_window) message.transfer.last_arrived.reset();
+    if (record.window_filled_at) message.transfer.last_arrived = record.window_filled_at;
     emit(message);
     return direction;
 }

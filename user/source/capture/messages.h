@@ -31,7 +31,7 @@ struct Record {
     Interval times;
     RpcMessage::Progress progress = RpcMessage::Progress::whole;
     bool anchored = false;
-    bool met_full_window = false;
+    std::optional<Time> window_filled_at;
 };
 
 /// Decodes messages and emits them as their server would see them: calls inbound, replies outbound.

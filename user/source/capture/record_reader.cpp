@@ -54,7 +54,8 @@ void RecordReader::consume(chunk piece, const std::optional<Interval>& times) {
         const auto step = framer_step(&framer_, &piece, head_.data());
         if (step == STEP_MESSAGE_BEGINS) {
             times_ = times.value_or(times_);
-            announced_ = met_full_window_ = false;
+            announced_ = false;
+            window_filled_at_.reset();
         } else if (step == STEP_MESSAGE_ENDED) {
             emit_record(announced_ ? Progress::finished : Progress::whole);
         } else if (step == STEP_PLACE_LOST) {
@@ -100,7 +101,7 @@ void RecordReader::emit_record(Progress progress) {
                                                         times_,
                                                         progress,
                                                         framer_.anchored != 0,
-                                                        met_full_window_});
+                                                        window_filled_at_});
     if (!usual_direction_) usual_direction_ = direction;
     if (direction == Direction::inbound) carries_calls_ = true;
 }

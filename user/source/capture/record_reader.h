@@ -26,7 +26,7 @@ class RecordReader {
     void announce_unfinished();
     /// The stream's next bytes are in no packet of the capture.
     void pass_missing(std::uint64_t bytes);
-    void note_full_window() { met_full_window_ = true; }
+    void note_full_window() { window_filled_at_ = window_filled_at_.value_or(times_.last); }
     /// What follows does not continue what went before.
     void lose_place();
     /// Counts the last bytes, if they were too few to tell whether they are RPC.
@@ -58,7 +58,7 @@ class RecordReader {
     std::array<std::uint8_t, HEAD_ROOM> head_{};
     Interval times_;
     bool announced_ = false;
-    bool met_full_window_ = false;              ///< Since the message began.
+    std::optional<Time> window_filled_at_;      ///< For the first time since the message began.
     std::optional<Direction> usual_direction_;  ///< That of the first message.
     bool carries_calls_ = false;
     bool looks_like_tls_ = false;

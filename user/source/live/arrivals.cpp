@@ -60,18 +60,34 @@ void StreamArrivals::add(std::uint64_t connection, Segment segment) {
     }
     if (!segments.empty()) {
         const Segment& previous = segments.back();
-        const bool waited = previous.fills_window && segment.time - previous.time >= shortest_window_stall;
-        segment.window_reopened = waited ? segment.time : previous.window_reopened;
+        if (previous.fills_window && segment.time - previous.time >= shortest_window_stall)
+            segment.window_stall = {previous.time, segment.time};
     }
     if (segments.size() < most_segments) segments.push_back(segment);
 }
 
-const StreamArrivals::Segment* StreamArrivals::find_segment(std::uint64_t connection,
-                                                            std::uint32_t sequence) {
+std::optional<Time> StreamArrivals::find(std::uint64_t connection, std::uint32_t sequence) {
+    const Segment* segment = find_segment(connection, sequence, Time::max());
+    return segment != nullptr ? std::optional(segment->time) : std::nullopt;
+}
+
+std::optional<Time> StreamArrivals::find_end(std::uint64_t connection, std::uint32_t sequence,
+                                             Time message_began) {
+    const Segment* segment = find_segment(connection, sequence, message_began);
+    if (segment == nullptr) return std::nullopt;
+    const Stall& stall = segment->window_stall;
+    return stall.end > message_began ? std::max(stall.start, message_began) : segment->time;
+}
+
+const StreamArrivals::Segment* StreamArrivals::find_segment(std::uint64_t connection, std::uint32_t sequence,
+                                                            Time stalls_since) {
     auto* segments = connections_.find(connection);
     if (segments == nullptr) return nullptr;
-    while (segments->size() > 1 && !comes_before(sequence, (*segments)[1].first_sequence))
+    while (segments->size() > 1 && !comes_before(sequence, (*segments)[1].first_sequence)) {
+        if (const Stall& stall = segments->front().window_stall; stall.end > stalls_since)
+            (*segments)[1].window_stall = stall;
         segments->pop_front();
+    }
     if (segments->empty()) return nullptr;
     const Segment& segment = segments->front();
     const bool open_ended = segment.may_fill_hole && segment.time > last_loss_;

@@ -16,23 +16,27 @@ namespace rpcscope::source {
 /// When each unread byte of each TCP connection came to be in order on the host.
 class StreamArrivals {
   public:
+    /// A time in which the receiver's full window held the sender up.
+    struct Stall {
+        Time start{};
+        Time end{};
+    };
+
     struct Segment {
         Time time{};
         std::uint32_t first_sequence = 0;
         std::uint32_t end_sequence = 0;
         bool may_fill_hole = false;  ///< It reaches to wherever the next one starts.
         bool fills_window = false;
-        Time window_reopened{};  ///< Set by `add`: when the sender last went on after a full window.
+        Stall window_stall{};  ///< Set by `add`, if one came just before it.
     };
 
     void add(std::uint64_t connection, Segment segment);
-    /// Null if it was not seen. Bytes are asked for in the order they are read, so earlier segments are
+    /// Empty if it was not seen. Bytes are asked for in the order they are read, so earlier segments are
     /// dropped.
-    const Segment* find_segment(std::uint64_t connection, std::uint32_t sequence);
-    std::optional<Time> find(std::uint64_t connection, std::uint32_t sequence) {
-        const Segment* segment = find_segment(connection, sequence);
-        return segment != nullptr ? std::optional(segment->time) : std::nullopt;
-    }
+    std::optional<Time> find(std::uint64_t connection, std::uint32_t sequence);
+    /// The same for the latest byte of a message, or else when a full window first held that message up.
+    std::optional<Time> find_end(std::uint64_t connection, std::uint32_t sequence, Time message_began);
     /// When that byte came, or else the earliest after it that was seen. It drops nothing.
     [[nodiscard]] std::optional<Time> arrival_from(std::uint64_t connection, std::uint32_t sequence) const;
     void forget(std::uint64_t connection) { connections_.erase(connection); }
@@ -40,6 +44,9 @@ class StreamArrivals {
     void note_loss(Time time) { last_loss_ = time; }
 
   private:
+    /// It inherits the first stall after `stalls_since` from the segments that are dropped.
+    const Segment* find_segment(std::uint64_t connection, std::uint32_t sequence, Time stalls_since);
+
     BoundedCache<std::uint64_t, SlidingVector<Segment>> connections_{14 * 1024};
     std::size_t added_ = 0;
     Time last_loss_{};

@@ -98,11 +98,9 @@ void TrafficDecoder::join_stream_arrival(message_record& record) {
         if (has(record, MESSAGE_UNFINISHED)) unfinished_.insert(key, record.first_arrived);
     }
     if (record.last_arrived != 0) return;
-    const auto* last = streams_.find_segment(record.kernel_socket, record.last_sequence);
     const Time began = probe_time(record.first_arrived != 0 ? record.first_arrived : record.first_returned);
-    // If the receiver's own window held the sender up, the delay is not the sender's.
-    if (last != nullptr && last->window_reopened <= began)
-        record.last_arrived = probe_nanoseconds(last->time);
+    if (const auto last = streams_.find_end(record.kernel_socket, record.last_sequence, began))
+        record.last_arrived = probe_nanoseconds(*last);
 }
 
 void TrafficDecoder::join_datagram_arrival(const message_record& record, Transfer& transfer) {
