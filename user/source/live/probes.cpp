@@ -223,6 +223,7 @@ void Probes::check_that_they_run() const {
 
 Probes::Probes(const ProbeSettings& settings) {
     check_prerequisites();
+    collect_libbpf_warnings();
     if (settings.hooks != Hooks::system_calls && has_socket_tracepoints()) hooks_ = Hooks::sockets;
     // Asking the kernel is the only sure test, since distributions backport features.
     reads_directly_ = load(settings, true) == 0;
