@@ -48,6 +48,7 @@ TEST(Units, KeepToThreeDigits) {
     EXPECT_EQ(duration_text(850ns), "850ns");
     EXPECT_EQ(duration_text(12340us), "12.3ms");
     EXPECT_EQ(duration_text(999999us), "1.00s");
+    EXPECT_EQ(duration_text(4014s), "66.9min");
     EXPECT_EQ(duration_text(3h), "3.00h");
     EXPECT_EQ(count_text(1234567), "1,234,567");
     EXPECT_EQ(bytes_text(4096), "4.00KiB");
@@ -163,8 +164,9 @@ std::size_t widest_line(const std::string& text) {
 TEST(Summary, ShowsEachPartOfAnIncident) {
     const std::string text = text_summary(incident(), {});
     for (const char* pattern :
-         {"ganesha.nfsd \\(pid 812\\)", "WARNING +Calls may be missing: 1,234 events lost", "12,009 served",
-          "LL lock 42%", "nfs4 WRITE +3,000 ", "nfs3 RENAME [^\n]* i+\n", "2001:db8::17 +3,000 ", "5eed0000",
+         {"ganesha.nfsd \\(pid 812\\)", "SLOWEST CALL [^\n]*\nnfs3 RENAME ",
+          "WARNING +Calls may be missing: 1,234 events lost", "12,009 served", "LL lock 42%",
+          "nfs4 WRITE +3,000 ", "nfs3 RENAME [^\n]* i+\n", "2001:db8::17 +3,000 ", "5eed0000",
           "rwlock 0x7f3a5c0012a0 +8 +7.20s", "1 reply to a call that", "--debug-dir", "OPEN AT THE END",
           "BLOCKED AT THE END", "192.0.2.9:914 +68.4KiB +TLS", "1 duplicate call"}) {
         EXPECT_THAT(text, ContainsRegex(pattern));
@@ -191,7 +193,7 @@ TEST(Summary, NamesThePhaseThatGrowsWithCallsInFlight) {
         next.start += 1s;
         builder.on_call(next);
     }
-    EXPECT_THAT(text_summary(builder.build(facts()), {}), Not(HasSubstr("CALLS/S")));
+    EXPECT_THAT(text_summary(builder.build(facts()), {}), Not(HasSubstr("DONE/S")));
     for (int round = 0; round < 20; ++round) {
         next.start += 1s;
         builder.on_call(next);
@@ -199,8 +201,9 @@ TEST(Summary, NamesThePhaseThatGrowsWithCallsInFlight) {
         second.start = next.start + 1us;
         builder.on_call(second);
     }
-    EXPECT_THAT(text_summary(builder.build(facts()), {}),
-                HasSubstr("lock grows most, from 0ns to 3.00ms a call"));
+    const std::string text = text_summary(builder.build(facts()), {});
+    EXPECT_THAT(text, HasSubstr("lock grows most, from 0ns to 3.00ms a call"));
+    EXPECT_THAT(text, HasSubstr("DONE/S"));
 }
 
 TEST(Summary, ALongStackGoesOnBelow) {
