@@ -38,8 +38,9 @@ __noinline int watch_port(__u64 kernel_socket, __u32 is_udp) {
     __builtin_memcpy(&value, addresses.local, sizeof value);
     const struct port_value* known = bpf_map_lookup_elem(&ports, &key);
     const bool any_ipv4 = value.address[2] == bpf_htonl(0xffff) && value.address[3] == 0;
-    if (any_ipv4 || (known && known->address[3] != value.address[3]))
-        __builtin_memset(&value, 0, sizeof value);
+    if (known && is_bound_to(known, addresses.local)) return 0;
+    // A port has room for one address, so two become "any".
+    if (any_ipv4 || known) __builtin_memset(&value, 0, sizeof value);
     if (bpf_map_update_elem(&ports, &key, &value, BPF_ANY) != 0) count(COUNTER_TABLE_OVERFLOWS);
     return 0;
 }
@@ -47,7 +48,7 @@ __noinline int watch_port(__u64 kernel_socket, __u32 is_udp) {
 static __always_inline struct connection* known_connection(struct sock* socket) {
     const __u64 key = (__u64)socket;
     struct connection* connection = bpf_map_lookup_elem(&connections, &key);
-    return connection && !connection->summary.is_udp ? connection : NULL;
+    return connection && is_plain_tcp(&connection->summary) ? connection : NULL;
 }
 
 // False if the tracer must be told of the segment instead.
@@ -106,7 +107,7 @@ static __always_inline void note_segment(struct sock* socket, struct sk_buff* pa
 
 SEC("tp_btf/tcp_probe")
 int BPF_PROG(on_segment, struct sock* socket, struct sk_buff* packet) {
-    METERED(note_segment(socket, packet));
+    METERED(IN_TASK, note_segment(socket, packet));
 }
 
 // These two return the length of the IP headers before a UDP header, or 0 if none follows.
@@ -176,14 +177,23 @@ static __always_inline int note_packet(struct sk_buff* packet) {
 
 SEC("tp_btf/netif_receive_skb")
 int BPF_PROG(on_packet, struct sk_buff* packet) {
-    METERED(note_packet(packet));
+    METERED(IN_SOFT_INTERRUPT, note_packet(packet));
+}
+
+static __always_inline void note_retransmit(struct sock* socket, struct sk_buff* packet) {
+    const struct connection* connection = known_connection(socket);
+    if (!connection || !connection->summary.carries_rpc) return;
+    struct socket_record record;
+    describe_socket(&record, connection);
+    record.resent_segments = KERNEL_READ((struct tcp_skb_cb*)packet->cb, tcp_gso_segs);
+    emit(&record.header, sizeof record, RECORD_RETRANSMIT, bpf_ktime_get_ns());
 }
 
 SEC("tp_btf/tcp_retransmit_skb")
-int BPF_PROG(on_retransmit, struct sock* socket) {
-    const struct connection* connection = known_connection(socket);
-    if (connection && connection->summary.carries_rpc) emit_socket(connection, RECORD_RETRANSMIT, 0);
-    return 0;
+int on_retransmit(const __u64* arguments) {
+    const struct trace_event_raw_tcp_retransmit_skb* event = NULL;
+    if (bpf_core_field_exists(event->err) && (int)((const volatile __u64*)arguments)[2] != 0) return 0;
+    UNPREEMPTED(IN_TASK, note_retransmit((struct sock*)arguments[0], (struct sk_buff*)arguments[1]));
 }
 
 static __always_inline __u32 unread_bytes(struct tcp_sock* tcp) {
@@ -216,13 +226,12 @@ static __always_inline void note_own_close(struct sock* socket) {
     emit(&record.header, sizeof record, RECORD_SOCKET_DROPPED, bpf_ktime_get_ns());
 }
 
-SEC("tp_btf/inet_sock_set_state")
-int BPF_PROG(on_state, struct sock* socket, int old_state, int new_state) {
+static __always_inline void note_state(struct sock* socket, int old_state, int new_state) {
     if (new_state == TCP_LISTEN && current_target_thread()) watch_port(address_of(socket), 0);
-    if (old_state != TCP_ESTABLISHED || KERNEL_READ(socket, sk_protocol) != IPPROTO_TCP) return 0;
+    if (old_state != TCP_ESTABLISHED || KERNEL_READ_BITS(socket, sk_protocol) != IPPROTO_TCP) return;
     if (new_state == TCP_FIN_WAIT1 || new_state == TCP_CLOSE) note_own_close(socket);
     const struct connection* connection = known_connection(socket);
-    if (!connection || !connection->summary.carries_rpc) return 0;
+    if (!connection || !connection->summary.carries_rpc) return;
     struct socket_record record;
     describe_socket(&record, connection);
     record.kernel_socket = (__u64)socket;
@@ -230,17 +239,20 @@ int BPF_PROG(on_state, struct sock* socket, int old_state, int new_state) {
     record.unread_sequence = KERNEL_READ((struct tcp_sock*)socket, copied_seq);
     record.unread_arrived = kept_arrival(&connection->kept, record.unread_sequence);
     emit(&record.header, sizeof record, RECORD_SOCKET_CLOSING, bpf_ktime_get_ns());
-    return 0;
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(on_state, struct sock* socket, int old_state, int new_state) {
+    UNPREEMPTED(IN_TASK, note_state(socket, old_state, new_state));
 }
 
 static __always_inline __u32 is_cut_off(const struct stream* stream) {
     return framer_in_message(&stream->framer) && !stream->framer.guessing;
 }
 
-SEC("tp_btf/tcp_destroy_sock")
-int BPF_PROG(on_destroy, struct sock* socket) {
+static __always_inline void forget_connection(struct sock* socket) {
     const struct connection* connection = known_connection(socket);
-    if (!connection) return 0;
+    if (!connection) return;
     const __u64 key = (__u64)socket;
     struct socket_record record;
     describe_socket(&record, connection);
@@ -248,5 +260,15 @@ int BPF_PROG(on_destroy, struct sock* socket) {
     record.messages_cut_off = is_cut_off(&connection->streams[0]) + is_cut_off(&connection->streams[1]);
     emit_always(&record.header, sizeof record, RECORD_SOCKET_DESTROYED, bpf_ktime_get_ns());
     bpf_map_delete_elem(&connections, &key);
-    return 0;
+}
+
+SEC("tp_btf/tcp_destroy_sock")
+int BPF_PROG(on_destroy, struct sock* socket) {
+    UNPREEMPTED(IN_TASK, forget_connection(socket));
+}
+
+// If the kernel skipped that one, the next socket at this address would be taken for this connection.
+SEC("tp_btf/tcp_destroy_sock")
+int BPF_PROG(spare_destroy, struct sock* socket) {
+    UNPREEMPTED(IN_TASK, forget_connection(socket));
 }

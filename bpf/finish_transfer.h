@@ -23,8 +23,8 @@ static __noinline struct connection* connection_of(const struct thread* thread) 
     const __u64 key = thread->io_kernel_socket;
     struct connection* connection = bpf_map_lookup_elem(&connections, &key);
     if (connection && connection->summary.socket == thread->io_socket) return connection;
-    // No tracepoint tells of a UDP socket's end, which shows only when its memory is used for another.
-    if (connection && connection->summary.is_udp) emit_socket(connection, RECORD_SOCKET_DESTROYED, 0);
+    if (connection && !is_plain_tcp(&connection->summary))
+        emit_socket(connection, RECORD_SOCKET_DESTROYED, 0);
     // If two threads race to add it, the second must not wipe what the first has begun.
     bpf_map_update_elem(&connections, &key, &empty_connection, connection ? BPF_ANY : BPF_NOEXIST);
     connection = bpf_map_lookup_elem(&connections, &key);
@@ -36,6 +36,7 @@ static __noinline struct connection* connection_of(const struct thread* thread) 
     connection->network_namespace = network_namespace_of((struct sock*)key);
     connection->summary.pid = thread->pid;
     connection->summary.is_udp = thread->io_is_udp;
+    connection->summary.is_multipath = thread->io_is_multipath;
     connection->summary.socket = thread->io_socket;
     connection->summary.is_served = thread->io_is_udp || is_on_target_port((struct sock*)key);
     if (thread->io_is_udp) watch_port(key, 1);
@@ -197,6 +198,22 @@ static __always_inline void stamp_reader(struct thread* thread, const struct soc
     thread->stamp.port = socket->addresses.peer_port;
 }
 
+// Under MPTCP or kernel TLS, sequence numbers do not count the bytes of system calls, so neither a message's
+// arrival nor a missed byte could be told. True if the bytes are counted as undecoded for that reason.
+static __noinline bool skip_layered_stream(struct connection* connection, const struct thread* thread,
+                                           __u64 bytes) {
+    struct socket_summary* summary = &connection->summary;
+    if (is_plain_tcp(summary)) {
+        struct inet_connection_sock* socket = (struct inet_connection_sock*)thread->io_kernel_socket;
+        if (!KERNEL_READ(socket, icsk_ulp_ops)) return false;
+        summary->looks_like_tls = 1;
+        // So that input which has been read is not taken to be waiting.
+        if (!thread->io_outbound) connection->streams[0].next_sequence = stream_position(thread);
+    }
+    __sync_fetch_and_add(&summary->undecoded_bytes, bytes);
+    return true;
+}
+
 static __always_inline void finish_transfer(struct thread* thread, struct pt_regs* saved, long number,
                                             long result) {
     const bool entry_seen = thread->io_entered != 0;
@@ -208,7 +225,7 @@ static __always_inline void finish_transfer(struct thread* thread, struct pt_reg
     struct transfer* transfer = current_transfer();
     if (!connection || !transfer) return;
     if (thread->io_outbound) note_send(connection, thread->tid, stalled);
-    if (stalled) return;
+    if (stalled || (!thread->io_is_udp && skip_layered_stream(connection, thread, result))) return;
 
     const __u64 now = bpf_ktime_get_ns();
     notice_running(thread, now);

@@ -5,15 +5,17 @@
 
 static __always_inline void resolve_socket(struct thread* thread, struct sock* socket) {
     const __u16 family = KERNEL_READ(socket, __sk_common.skc_family);
-    const __u16 protocol = KERNEL_READ(socket, sk_protocol);
-    const bool is_internet = (family == AF_INET || family == AF_INET6) &&
-                             (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP) &&
-                             KERNEL_READ(socket, sk_type) != SOCK_RAW;
+    const __u16 protocol = KERNEL_READ_BITS(socket, sk_protocol);
+    const bool is_internet =
+        (family == AF_INET || family == AF_INET6) &&
+        (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_MPTCP) &&
+        KERNEL_READ_BITS(socket, sk_type) != SOCK_RAW;
     thread->io_kernel_socket = is_internet ? (__u64)socket : 0;
     thread->io_is_udp = protocol == IPPROTO_UDP;
+    thread->io_is_multipath = protocol == IPPROTO_MPTCP;
 }
 
-// Notes in the thread what the descriptor is. Only a TCP or UDP socket sets io_kernel_socket.
+// Notes in the thread what the descriptor is. Only a TCP, MPTCP or UDP socket sets io_kernel_socket.
 static __noinline int resolve_descriptor(struct thread* thread, __u32 descriptor, __u32 outbound) {
     thread->io_kernel_socket = 0;
     thread->io_socket = 0;

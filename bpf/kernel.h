@@ -16,6 +16,7 @@
 #define AF_INET6 10
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
+#define IPPROTO_MPTCP 262
 #define SOCK_RAW 3
 #define TCP_ESTABLISHED 1
 #define TCP_SYN_RECV 3
@@ -30,11 +31,13 @@
 // takes a tenth of the time of the helper that older kernels need. Both read 0 from a bad address.
 #ifdef DIRECT_READS
 extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym;
-#define KERNEL_READ(pointer, ...)                                                                      \
-    ___arrow(((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer))))), \
-             __VA_ARGS__)
+#define TYPED(pointer) \
+    ((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer)))))
+#define KERNEL_READ(pointer, ...) ___arrow(TYPED(pointer), __VA_ARGS__)
+#define KERNEL_READ_BITS(pointer, field) BPF_CORE_READ_BITFIELD(TYPED(pointer), field)
 #else
 #define KERNEL_READ BPF_CORE_READ
+#define KERNEL_READ_BITS BPF_CORE_READ_BITFIELD_PROBED
 #endif
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -159,6 +162,7 @@ struct sock {
     struct sk_buff_head sk_receive_queue;
     struct socket* sk_socket;
     int sk_rcvbuf;
+    // These two are bit fields before Linux 5.6, and so in RHEL 8.
     __u16 sk_type;
     __u16 sk_protocol;
 };
@@ -168,6 +172,7 @@ struct inet_sock {
 };
 
 struct inet_connection_sock {
+    const void* icsk_ulp_ops;
     struct {
         __u32 lrcvtime;
     } icsk_ack;
@@ -229,7 +234,13 @@ struct iphdr {
 struct tcp_skb_cb {
     __u32 seq;
     __u32 end_seq;
+    __u16 tcp_gso_segs;
     __u32 ack_seq;
+};
+
+// Where it has this field, the tracepoint also tells of attempts that failed.
+struct trace_event_raw_tcp_retransmit_skb {
+    int err;
 };
 
 #pragma clang attribute pop

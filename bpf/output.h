@@ -1,7 +1,7 @@
 // How records reach the tracer: through a ring, most of them by way of their thread's journal.
 #pragma once
 
-#include "state.h"
+#include "preemption.h"
 
 struct ring {
     __uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -57,6 +57,7 @@ enum probe_counter {
     COUNTER_LOST_RECORDS,
     COUNTER_UNREADABLE_BUFFERS,
     COUNTER_TABLE_OVERFLOWS,
+    COUNTER_SKIPPED_TRANSFERS,
     COUNTER_COUNT,
 };
 
@@ -174,6 +175,7 @@ struct socket_summary {
     __u8 carries_rpc;
     __u8 looks_like_tls;
     __u8 is_served;  // Clients reach it: it is UDP, or was accepted on a port of the target's.
+    __u8 is_multipath;
 };
 
 struct socket_record {
@@ -184,6 +186,7 @@ struct socket_record {
     __u32 unread_sequence;
     __u32 unread_bytes;
     __u32 messages_cut_off;  // In RECORD_SOCKET_DESTROYED.
+    __u16 resent_segments;   // In RECORD_RETRANSMIT.
     __u8 outbound;           // In RECORD_STREAM_GAP.
 };
 
@@ -289,6 +292,9 @@ struct task_record {
     char name[THREAD_NAME_BYTES];
 };
 
+// Where a tracepoint is reached. A kernel that preempts one of these also preempts those before it.
+enum probe_context { IN_TASK = 1, IN_SOFT_INTERRUPT, WITH_INTERRUPTS_OFF };
+
 // Fixed before the probes are loaded.
 struct probe_settings {
     __u64 min_wait_ns;
@@ -296,8 +302,9 @@ struct probe_settings {
     __u32 tracer_pid;
     __u32 profiles;  // Every running thread is sampled, and not only those that keep running.
     __u32 processors_per_ring;
-    __u32 hooks_sockets;  // Reads and writes are seen at the socket, and not at the system call.
-    __u32 meters;         // The probes time themselves.
+    __u32 hooks_sockets;       // Reads and writes are seen at the socket, and not at the system call.
+    __u32 meters;              // The probes time themselves.
+    __u32 preempted_contexts;  // The last probe_context in which the kernel can preempt a probe, or 0.
 };
 
 // In memory that the probes and the tracer share.
@@ -325,6 +332,7 @@ struct meter {
     __u64 runs;
     __u64 timed_ns;
     __u64 breakpoints;
+    __u64 spare_runs;
 };
 
 // Map `targets`, by process id.
@@ -356,6 +364,7 @@ struct thread {
     __u16 io_file_type;
     __u8 io_outbound;
     __u8 io_is_udp;
+    __u8 io_is_multipath;
 
     __u32 waker_tid;
     __u8 off_cpu;
@@ -372,6 +381,7 @@ struct thread {
     __u32 transfers;
     __u8 reads_rx;
     __u8 holds_call;  // In its journal.
+    __u8 turn;        // See spares.h.
 };
 
 // Map `ports`: where the targets receive. The value is the bound address, all zeros for any.

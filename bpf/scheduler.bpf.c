@@ -8,6 +8,8 @@
 #define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED_OR_TRACED 0xc
+// Under PREEMPT_RT, a wait for what other kernels have as a spin lock.
+#define TASK_RTLOCK_WAIT 0x1000
 #define TASK_FROZEN 0x8000
 
 static __always_inline __u32 state_of(struct task_struct* task) {
@@ -21,8 +23,8 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     thread->off_cpu = 1;
     thread->left_at = now;
     const __u32 state = preempted ? 0 : state_of(task);
-    thread->asleep =
-        (state & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE | TASK_STOPPED_OR_TRACED | TASK_FROZEN)) != 0;
+    thread->asleep = (state & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE | TASK_STOPPED_OR_TRACED |
+                               TASK_RTLOCK_WAIT | TASK_FROZEN)) != 0;
     if (is_window_closed()) {
         // As for a thread that has not run since the trace began, what it waits for is not known.
         thread->left_at = thread->asleep ? 0 : now;
@@ -38,6 +40,8 @@ static __always_inline void leave_processor(struct thread* thread, struct task_s
     struct stack_record* record = new_stack_record();
     if (!record) return;
     read_registers();
+    // It does not wait for its system call's futex, file or peer.
+    if (state & TASK_RTLOCK_WAIT) record->system_call = -1;
     read_futex();
     thread->futex_address = record->futex.address;
     thread->waits_for_mutex = record->futex.operation == FUTEX_WAIT && record->futex.expected == 2;
@@ -74,7 +78,7 @@ static __always_inline void note_switch(bool preempted, struct task_struct* prev
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next) {
-    METERED(note_switch(preempted, previous, next));
+    METERED(WITH_INTERRUPTS_OFF, note_switch(preempted, previous, next));
 }
 
 static __always_inline void note_waking(struct task_struct* task) {
@@ -89,5 +93,5 @@ static __always_inline void note_waking(struct task_struct* task) {
 // Unlike sched_wakeup, this one always runs in the task that does the waking.
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct* task) {
-    METERED(note_waking(task));
+    METERED(WITH_INTERRUPTS_OFF, note_waking(task));
 }

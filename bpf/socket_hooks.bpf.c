@@ -1,5 +1,6 @@
 // A target's reads and writes, seen from the tracepoints on sockets, which Linux has from 6.5 on.
 #include "io_arguments.h"
+#include "spares.h"
 
 // The hooks on sockets see only the end of a transfer. A send is taken to begin when it first hands a packet
 // to a device or sleeps, which is early enough to put it before anything that the peer does about it.
@@ -42,10 +43,10 @@ static __always_inline bool identify_socket(struct thread* thread, struct sock* 
     // read.
     const __u64 key = (__u64)socket;
     const struct connection* known = bpf_map_lookup_elem(&connections, &key);
-    __u64 inode = known && !known->summary.is_udp ? known->summary.socket : 0;
+    __u64 inode = known && is_plain_tcp(&known->summary) ? known->summary.socket : 0;
     if (!inode && !is_argument(socket, saved)) return false;
     resolve_socket(thread, socket);
-    if (thread->io_is_udp) inode = 0;
+    if (thread->io_is_udp || thread->io_is_multipath) inode = 0;
     // The verifier refuses one instruction that loads from both a map and the kernel.
     HIDE_FROM_OPTIMISER(inode);
     thread->io_socket = inode ? inode : KERNEL_READ(socket, sk_socket, file, f_inode, i_ino);
@@ -100,10 +101,11 @@ static __always_inline bool batch_goes_on(struct pt_regs* saved, long number, __
            is_sent_whole(saved->REGISTER_ARGUMENT_1 + index * sizeof(struct user_mmsghdr_layout), result);
 }
 
-static __always_inline void note_socket_transfer(struct sock* socket, long result) {
+static __always_inline void note_socket_transfer(struct sock* socket, long result, enum probe_turn turn) {
     if (!shared.saved_registers_offset) learn_register_offset(saved_registers());
     struct thread* thread = current_target_thread();
     if (!thread) return;
+    thread->turn = turn;
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     const __u64 begun_on = thread->io_kernel_socket;
@@ -122,17 +124,29 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
 
 // A kernel that refuses the direct build has no tracepoints on sockets either.
 static __always_inline void note_queued_packet(struct sk_buff* packet) {}
-static __always_inline void note_socket_transfer(struct sock* socket, long result) {}
+static __always_inline void note_socket_transfer(struct sock* socket, long result, enum probe_turn turn) {}
 
 #endif
 
 SEC("tp_btf/net_dev_queue")
 int BPF_PROG(on_queued, struct sk_buff* packet) {
-    METERED(note_queued_packet(packet));
+    METERED(IN_SOFT_INTERRUPT, note_queued_packet(packet));
 }
 
 // For both sock_recv_length and sock_send_length, so that the framing is verified only once.
 SEC("raw_tp")
 int BPF_PROG(on_transfer, struct sock* socket, int result) {
-    METERED(note_socket_transfer(socket, result));
+    METERED(IN_TASK, note_socket_transfer(socket, result, TURN_FIRST));
+}
+
+SEC("raw_tp")
+int BPF_PROG(spare_transfer, struct sock* socket, int result) {
+    if (!is_left_to_spare()) return 0;
+    METERED(IN_TASK, note_socket_transfer(socket, result, TURN_SPARE));
+}
+
+SEC("raw_tp")
+int witness_transfer(void* context) {
+    bear_witness();
+    return 0;
 }

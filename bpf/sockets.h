@@ -39,6 +39,11 @@ static __always_inline bool is_bound_to(const struct port_value* bound, const __
     return any_bits == 0 || differences == 0;
 }
 
+// No tracepoint tells of the end of any other socket, which shows only when its memory is used for another.
+static __always_inline bool is_plain_tcp(const struct socket_summary* socket) {
+    return !socket->is_udp && !socket->is_multipath;
+}
+
 // True for a TCP connection to a port on which a target listens. A closed one has only inet_sport left.
 static __always_inline bool is_on_target_port(struct sock* socket) {
     const __u16 port = bpf_ntohs(KERNEL_READ((struct inet_sock*)socket, inet_sport));

@@ -47,10 +47,14 @@ static __always_inline __u32 visible_pid(struct task_struct* task, __u32 global_
                                   : global_pid;
 }
 
+static __always_inline bool may_be_target(__u32 global_pid) {
+    return settings.pid_namespace || shared.pid_sieve[global_pid % PID_SIEVE_SIZE];
+}
+
 // The task's state if it belongs to a target, and otherwise null. A null `task` is the current one.
 static __always_inline struct thread* target_thread(struct task_struct* task, __u32 global_pid,
                                                     __u32 global_tid) {
-    if (!settings.pid_namespace && !shared.pid_sieve[global_pid % PID_SIEVE_SIZE]) return NULL;
+    if (!may_be_target(global_pid)) return NULL;
     struct thread* thread = bpf_map_lookup_elem(&threads, &global_tid);
     if (thread && settings.meters && thread->attachment != shared.attachment) {
         __builtin_memset(thread, 0, __builtin_offsetof(struct thread, attachment));
@@ -98,16 +102,7 @@ static __always_inline __u64 begin_run(void) {
     return meter && ++meter->runs % METERED_ONE_IN == 0 ? bpf_ktime_get_ns() : 0;
 }
 
-static __always_inline int end_run(__u64 began) {
+static __always_inline void end_run(__u64 began) {
     struct meter* meter = began ? own_meter() : NULL;
     if (meter) meter->timed_ns += bpf_ktime_get_ns() - began;
-    return 0;
 }
-
-// The body of a probe that runs often, and so counts against a budget.
-#define METERED(work)                    \
-    do {                                 \
-        const __u64 began = begin_run(); \
-        work;                            \
-        return end_run(began);           \
-    } while (0)

@@ -1,6 +1,7 @@
 // A target's reads and writes, seen from the system calls. Every process of the machine pays for these hooks.
 #include "finish_transfer.h"
 #include "io_arguments.h"
+#include "spares.h"
 
 static __always_inline int enter_system_call(struct pt_regs* saved, long number) {
     if (!shared.saved_registers_offset) learn_register_offset(saved);
@@ -19,16 +20,24 @@ static __always_inline int enter_system_call(struct pt_regs* saved, long number)
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(on_enter, struct pt_regs* saved, long number) {
-    METERED(enter_system_call(saved, number));
+    METERED(IN_TASK, enter_system_call(saved, number));
 }
 
-static __always_inline int leave_system_call(struct pt_regs* saved, long result) {
+static __always_inline bool opens_port(long number) {
+    return number == SYS_BIND || number == SYS_LISTEN;
+}
+
+static __always_inline bool is_result_of_interest(long number) {
+    return moves_bytes(number) || opens_port(number) || number == SYS_CONNECT;
+}
+
+static __always_inline int leave_system_call(struct pt_regs* saved, long result, enum probe_turn turn) {
     const long number = saved->REGISTER_SYSTEM_CALL;
-    const bool opens_port = number == SYS_BIND || number == SYS_LISTEN;
-    if (!moves_bytes(number) && !opens_port && number != SYS_CONNECT) return 0;
+    if (!is_result_of_interest(number)) return 0;
     struct thread* thread = current_target_thread();
     if (!thread) return 0;
-    if (opens_port) {
+    thread->turn = turn;
+    if (opens_port(number)) {
         resolve_descriptor(thread, saved->REGISTER_ARGUMENT_0, 0);
         if (result == 0 && thread->io_kernel_socket && thread->io_is_udp == (number == SYS_BIND)) {
             watch_port(thread->io_kernel_socket, thread->io_is_udp);
@@ -46,5 +55,17 @@ static __always_inline int leave_system_call(struct pt_regs* saved, long result)
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit_call, struct pt_regs* saved, long result) {
-    METERED(leave_system_call(saved, result));
+    METERED(IN_TASK, leave_system_call(saved, result, TURN_FIRST));
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(spare_exit_call, struct pt_regs* saved, long result) {
+    if (!is_result_of_interest(saved->REGISTER_SYSTEM_CALL) || !is_left_to_spare()) return 0;
+    METERED(IN_TASK, leave_system_call(saved, result, TURN_SPARE));
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(witness_exit_call, struct pt_regs* saved) {
+    if (is_result_of_interest(saved->REGISTER_SYSTEM_CALL)) bear_witness();
+    return 0;
 }

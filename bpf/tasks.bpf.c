@@ -114,17 +114,20 @@ static __always_inline void adopt_if_followed(struct task_struct* task, const ch
     emit_always(&record.header, sizeof record, RECORD_PROCESS_EXECUTED, bpf_ktime_get_ns());
 }
 
-// This runs in exec too.
-SEC("tp_btf/task_rename")
-int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
+static __always_inline void note_rename(struct task_struct* task, const char* name) {
     adopt_if_followed(task, name);
     const struct thread* thread = target_thread(task, task->tgid, task->pid);
-    if (!thread) return 0;
+    if (!thread) return;
     struct task_record record;
     describe_task(&record, task, thread->pid);
     bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
     emit_always(&record.header, sizeof record, RECORD_THREAD_NAMED, bpf_ktime_get_ns());
-    return 0;
+}
+
+// This runs in exec too.
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
+    UNPREEMPTED(IN_TASK, note_rename(task, name));
 }
 
 // A new thread waits for a processor like a preempted one, and on a starved server it waits long.
@@ -137,28 +140,30 @@ static __always_inline void note_birth(struct task_struct* child) {
     emit_preempted(thread, false, thread->left_at);
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+static __always_inline void note_fork(struct task_struct* parent, struct task_struct* child) {
     const __u32 parent_pid = visible_pid(parent, parent->tgid);
     const struct target* target = bpf_map_lookup_elem(&targets, &parent_pid);
     // A daemon can leave its parent between the tracer's search for it and its being added.
     if (!target) adopt_if_followed(child, child->comm);
     if (target && child->tgid == parent->tgid) note_birth(child);
-    if (!target || !target->follow_children || child->tgid == parent->tgid) return 0;
+    if (!target || !target->follow_children || child->tgid == parent->tgid) return;
     const __u32 pid = id_in_namespace(address_of(child));
     const struct target inherited = *target;
-    if (!add_target(pid, &inherited)) return 0;
+    if (!add_target(pid, &inherited)) return;
     struct task_record record;
     describe_task(&record, child, pid);
     record.parent_pid = parent_pid;
     emit_always(&record.header, sizeof record, RECORD_PROCESS_FORKED, bpf_ktime_get_ns());
-    return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct* task, int old_global_tid) {
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+    UNPREEMPTED(IN_TASK, note_fork(parent, child));
+}
+
+static __always_inline void note_exec(struct task_struct* task, int old_global_tid) {
     const struct thread* thread = target_thread(task, task->tgid, task->pid);
-    if (!thread) return 0;
+    if (!thread) return;
     struct task_record record;
     const __u32 pid = thread->pid;
     describe_task(&record, task, pid);
@@ -179,15 +184,18 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_global_tid) {
     }
     emit_always(&record.header, sizeof record, stays ? RECORD_PROCESS_EXECUTED : RECORD_PROCESS_EXITED,
                 bpf_ktime_get_ns());
-    return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(on_task_exit, struct task_struct* task) {
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct* task, int old_global_tid) {
+    UNPREEMPTED(IN_TASK, note_exec(task, old_global_tid));
+}
+
+static __always_inline void note_exit(struct task_struct* task) {
     const __u32 pid = visible_pid(task, task->tgid);
     const __u32 global_tid = task->pid;
     // Another thread that exits at the same moment may already have removed the target.
-    if (!forget_thread(global_tid) && !bpf_map_lookup_elem(&targets, &pid)) return 0;
+    if (!forget_thread(global_tid) && !bpf_map_lookup_elem(&targets, &pid)) return;
     struct task_record record;
     describe_task(&record, task, pid);
     const __u64 now = bpf_ktime_get_ns();
@@ -197,5 +205,20 @@ int BPF_PROG(on_task_exit, struct task_struct* task) {
         bpf_map_delete_elem(&sealed_queues, &pid);
         emit_always(&record.header, sizeof record, RECORD_PROCESS_EXITED, now);
     }
-    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_task_exit, struct task_struct* task) {
+    UNPREEMPTED(IN_TASK, note_exit(task));
+}
+
+static __always_inline void note_unseen_exit(struct task_struct* task) {
+    const __u32 global_tid = task->pid;
+    if (bpf_map_lookup_elem(&threads, &global_tid)) note_exit(task);
+}
+
+// If the kernel skipped that one, the next task with this id would be taken for a target's.
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(spare_task_exit, struct task_struct* task) {
+    UNPREEMPTED(IN_TASK, note_unseen_exit(task));
 }

@@ -201,7 +201,7 @@ static __always_inline void look_before_system_call(void) {
 // For sys_enter, and attached only while encrypted calls come.
 SEC("raw_tp")
 int on_sealed_enter(void* context) {
-    METERED(look_before_system_call());
+    METERED(IN_TASK, look_before_system_call());
 }
 
 // Returns 1 if `position` is just past the opcode of a decrypted request.
@@ -254,5 +254,5 @@ static __always_inline void note_dispatch(__u64 address, __u64 stack) {
 // In an rxgen dispatcher, once the opcode has been decoded.
 SEC("uprobe")
 int on_dispatch(struct pt_regs* registers) {
-    METERED(note_dispatch(registers->REGISTER_PC, registers->sp));
+    METERED(IN_TASK, note_dispatch(registers->REGISTER_PC, registers->sp));
 }

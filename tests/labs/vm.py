@@ -20,9 +20,9 @@ GUEST_RESULTS = Path("/dev/results")
 _BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p")
 _TIMEOUT = 900
 # A lock-up ends the guest with a backtrace. The kernel's check of its timer can fail on a busy host.
-# Guarding against speculation only slows an emulated processor.
+# Guarding against speculation only slows an emulated processor. Preemption is the harder case for probes.
 _KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 softlockup_panic=1 unknown_nmi_panic panic_print=0x40 "
-                   "no_timer_check mitigations=off")
+                   "no_timer_check mitigations=off preempt=full")
 _GUEST_MARK = "rpcscope.guest=1"
 _INIT = """#!/bin/busybox sh
 for module in /modules/*; do busybox insmod "$module"; done

@@ -4,7 +4,7 @@ import pytest
 
 from labs import firewall, nfs, nfs4, observe
 from labs.ganesha import NFS_PORT, VFS
-from labs.process import wait_until
+from labs.process import run, wait_until
 from labs.rpc import u32, xid_of
 from labs.tracer import Tracer
 
@@ -113,6 +113,51 @@ def test_tcp_retransmissions_equal_the_kernels_count(ganesha):
 
     assert trace.report["resends"]["tcp_retransmits"] == observe.server_retransmissions(client)
     assert [(call["outcome"], call["resends"]) for call in trace.calls] == [("answered", 0)] * 2
+
+
+@pytest.fixture
+def ethernet_sized_packets():
+    mtu = run("ip", "-o", "link", "show", "lo").split(" mtu ")[1].split()[0]
+    run("ip", "link", "set", "lo", "mtu", 1500)
+    yield
+    run("ip", "link", "set", "lo", "mtu", mtu)
+
+
+def test_a_resent_buffer_counts_as_its_segments(ganesha, ethernet_sized_packets):
+    client = ganesha.connect()
+    file = nfs.create_file(client, ganesha.mount(), "file")
+    nfs.succeeded(client.call(nfs.write(file, bytes(500_000))))
+    with Tracer(ganesha.pid) as trace:
+        client.call(nfs.null())
+        before = observe.server_retransmissions(client)
+        # Loopback carries a buffer of many segments as one packet.
+        with firewall.dropping(f"tcp sport {NFS_PORT} ip length > 1000 numgen inc mod 10 == 0"):
+            for _ in range(20):
+                nfs.succeeded(client.call(nfs.read(file, 500_000)))
+        wait_until(lambda: observe.server_queues(client) == (0, 0), "the replies to be acknowledged")
+
+    assert trace.report["resends"]["tcp_retransmits"] == observe.server_retransmissions(client) - before
+    assert "packet_loss" in [finding["id"] for finding in trace.report["findings"]]
+
+
+def test_a_retransmission_that_never_left_is_not_counted(ganesha):
+    def failures():
+        return observe.network_counter("TcpExtTCPRetransFail") - earlier_failures
+
+    earlier_failures = observe.network_counter("TcpExtTCPRetransFail")
+    replies = f"tcp sport {NFS_PORT} tcp flags & psh == psh"
+    with Tracer(ganesha.pid) as trace:
+        client = ganesha.connect()
+        client.call(nfs.null())
+        with firewall.dropping(replies):
+            client.send(nfs.null())
+            wait_until(lambda: observe.server_retransmissions(client), "the server to retransmit")
+            with firewall.dropping(replies, hook="output"):
+                wait_until(failures, "a retransmission to fail")
+        client.receive()
+        wait_until(lambda: observe.server_queues(client) == (0, 0), "the reply to be acknowledged")
+
+    assert trace.report["resends"]["tcp_retransmits"] == observe.server_retransmissions(client) - failures()
 
 
 def test_datagrams_dropped_at_the_socket_equal_the_kernels_count(ganesha):

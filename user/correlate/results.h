@@ -27,6 +27,7 @@ struct Retransmission {
     Kind kind = Kind::duplicate_reply;
     Flow flow;
     std::optional<Procedure> procedure;
+    std::uint32_t segments = 1;  ///< For tcp_retransmit.
 };
 
 enum class ThreadModel : std::uint8_t { unknown, inline_calls, hand_off };

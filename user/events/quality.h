@@ -25,6 +25,8 @@ enum class Miss : std::uint8_t {
     table_overflows,
     malformed_packets,
     untraced_calls,
+    skipped_transfers,
+    skipped_probes,
 };
 
 struct MissDescription {
@@ -60,6 +62,10 @@ inline constexpr auto miss_descriptions = std::to_array<MissDescription>({
     {"malformed_packets", "packet that could not be decoded", "packets that could not be decoded", false},
     {"untraced_calls", "call that fell outside the traced windows",
      "calls that fell outside the traced windows", false},
+    {"skipped_transfers", "read or write for which the kernel skipped the probes",
+     "reads and writes for which the kernel skipped the probes", true},
+    {"skipped_probes", "probe that the kernel skipped, for any process",
+     "probes that the kernel skipped, for any process", false},
 });
 
 class MissCounts {

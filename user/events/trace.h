@@ -98,6 +98,7 @@ struct SocketUndecoded {
     Flow flow;
     std::uint64_t bytes = 0;
     bool looks_like_tls = false;
+    bool is_multipath = false;
 };
 
 }  // namespace rpcscope::inline events

@@ -127,6 +127,7 @@ struct ConnectionEvent {
     Flow flow;
     Direction direction = Direction::inbound;  ///< For gap.
     std::optional<Time> unread_since;          ///< For closing: when the oldest unread byte arrived.
+    std::uint16_t further_segments = 0;        ///< For retransmit: those that went with the first.
 };
 
 }  // namespace rpcscope::inline events

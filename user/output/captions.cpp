@@ -53,6 +53,12 @@ std::string coverage_text(const report::Report& report) {
         percent, counted(report.estimate->calls, "call"));
 }
 
+std::optional<std::string_view> content_text(const SocketUndecoded& socket) {
+    if (socket.looks_like_tls) return "TLS";
+    if (socket.is_multipath) return "MPTCP";
+    return std::nullopt;
+}
+
 std::string inference_text(const report::Report& report) {
     const auto is_inferred = [](const report::LockRow& row) { return row.lock && row.lock->offset; };
     if (report.quality.inferred_names.empty() && std::ranges::none_of(report.locks, is_inferred)) return "";

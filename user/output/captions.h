@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "report/report.h"
@@ -36,5 +38,8 @@ std::string volume_label(const report::GroupRow& row, const report::Report& repo
 std::string user_label(const report::GroupRow& row);
 /// The file or else the volume that the call was about. Empty if it is not known.
 std::string call_subject(const report::CallRecord& call, const report::Report& report);
+
+/// What a socket that was not decoded carries, if that is known.
+std::optional<std::string_view> content_text(const SocketUndecoded& socket);
 
 }  // namespace rpcscope::output

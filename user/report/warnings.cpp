@@ -57,9 +57,15 @@ std::vector<std::string> warnings_of(const Report& report, const std::vector<std
     // A server's talk with its back end is not RPC either, and hides no call.
     const bool saw_calls = !report.procedures.empty() || report.excluded_calls != 0;
     std::uint64_t tls_bytes = 0;
+    std::uint64_t multipath_bytes = 0;
     std::uint64_t other_bytes = 0;
-    for (const SocketUndecoded& socket : report.quality.undecoded_sockets)
-        (socket.looks_like_tls ? tls_bytes : other_bytes) += socket.bytes;
+    for (const SocketUndecoded& socket : report.quality.undecoded_sockets) {
+        std::uint64_t& plain_bytes = socket.is_multipath ? multipath_bytes : other_bytes;
+        (socket.looks_like_tls ? tls_bytes : plain_bytes) += socket.bytes;
+    }
+    if (multipath_bytes != 0)
+        warnings.push_back(bytes_text(multipath_bytes) +
+                           " of MPTCP traffic was skipped, with any calls in it");
     if (tls_bytes != 0)
         warnings.push_back(bytes_text(tls_bytes) + " of TLS traffic was skipped, with any calls in it");
     if (other_bytes != 0 && !saw_calls)

@@ -302,7 +302,9 @@ void RpcMatcher::on(const ConnectionEvent& event) {
     switch (event.kind) {
         case ConnectionEvent::Kind::send_stalled: return connection.backlog.note_stall(event.tid, event.time);
         case ConnectionEvent::Kind::retransmit:
-            return results_.send(Retransmission{Retransmission::Kind::tcp_retransmit, event.flow});
+            return results_.send(Retransmission{.kind = Retransmission::Kind::tcp_retransmit,
+                                                .flow = event.flow,
+                                                .segments = 1U + event.further_segments});
         case ConnectionEvent::Kind::drained: connection.backlog.drained_at = event.time; return;
         case ConnectionEvent::Kind::resumed: return connection.backlog.note_resumed(event.time);
         case ConnectionEvent::Kind::closing:

@@ -51,7 +51,7 @@ Markup notes(const report::Report& report, const report::ProcedureTable& flame) 
     }
     for (const SocketUndecoded& socket : first(report.quality.undecoded_sockets, max_notes)) {
         add(fmt::format("not decoded: {} of {} on {}", bytes_text(socket.bytes),
-                        socket.looks_like_tls ? "TLS" : "something other than RPC",
+                        content_text(socket).value_or("something other than RPC"),
                         to_string(socket.flow.local)));
     }
     for (const Module& module : first(report.quality.modules_without_symbols, max_notes)) {

@@ -230,6 +230,7 @@ void add_members(JsonWriter& json, const SocketUndecoded& socket) {
     add_flow(json, socket.pid, socket.flow);
     json.add("bytes", socket.bytes);
     json.add("looks_like_tls", socket.looks_like_tls);
+    if (socket.is_multipath) json.add("multipath", true);
 }
 
 void add_members(JsonWriter& json, const Module& module) {

@@ -187,7 +187,7 @@ void add_undecoded_sockets(TextPage& page, const report::Report& report) {
     TextTable table{{"SOCKET NOT DECODED", "BYTES", "CONTENT"}};
     for (const SocketUndecoded& socket : first(sockets, max_names)) {
         table.rows.push_back({{socket_text(socket.flow), bytes_text(socket.bytes),
-                               socket.looks_like_tls ? "TLS" : "not RPC"}});
+                               std::string(content_text(socket).value_or("not RPC"))}});
     }
     page.table(table);
     add_remainder(page, table.rows.size(), sockets.size());

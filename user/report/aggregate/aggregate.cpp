@@ -139,7 +139,7 @@ void Aggregate::on_retransmission(const correlate::Retransmission& retransmissio
     switch (retransmission.kind) {
         case correlate::Retransmission::Kind::duplicate_reply: ++resends_.duplicate_replies; break;
         case correlate::Retransmission::Kind::tcp_retransmit:
-            count_transport(retransmission.flow, {.tcp_retransmits = 1});
+            count_transport(retransmission.flow, {.tcp_retransmits = retransmission.segments});
             break;
         case correlate::Retransmission::Kind::rx_resend_sent:
             count_transport(retransmission.flow, {.rx_sent = 1}, {.sent = 1});

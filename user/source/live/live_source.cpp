@@ -93,6 +93,7 @@ class ProbeSource final : public LiveSource {
         while (has_more && monotonic_now() < now + poll_interval) has_more = take_batch();
         take_news();
         unsealer_.keep_up();
+        if (now >= next_skip_count_) count_skips(now);
         if (!has_more && has_lost_records_ && now >= next_reconciliation_) reconcile_targets(now);
         events_.release_until(
             std::max(started_, late_senders_.hold(complete_until_) - reorder_window_after_journals));
@@ -104,6 +105,7 @@ class ProbeSource final : public LiveSource {
         keeper_.stop();
         proc_.stop();
         const Time end = end_ = monotonic_now();
+        count_skips(end);
         events_.end_at(end);
         proc_.look_now(end, SocketWatch::Occasion::routine);
         const bool is_traced = !probes_.window_closed_at();
@@ -162,6 +164,13 @@ class ProbeSource final : public LiveSource {
         if (const std::uint64_t more = overflows - std::exchange(symbol_overflows_, overflows))
             events_.add(Missed{std::min(monotonic_now(), end_), Miss::table_overflows, more});
         return true;
+    }
+
+    void count_skips(Time now) {
+        next_skip_count_ = now + 1s;
+        const std::uint64_t skips = std::max(skips_, probes_.other_skips());
+        if (const std::uint64_t more = skips - std::exchange(skips_, skips))
+            events_.add(Missed{now, Miss::skipped_probes, more});
     }
 
     void take_batches_until(Time time) {
@@ -263,6 +272,8 @@ class ProbeSource final : public LiveSource {
     Time complete_until_{};
     Time closed_at_{};
     Time next_reconciliation_{};
+    Time next_skip_count_{};
+    std::uint64_t skips_ = 0;
     bool has_lost_records_ = false;
     std::uint64_t symbol_overflows_ = 0;
 };

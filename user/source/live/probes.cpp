@@ -1,7 +1,6 @@
 #include "source/live/probes.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -20,6 +19,7 @@
 #include "events/tasks.h"
 #include "probes.skel.h"
 #include "source/live/clock.h"
+#include "source/live/kernel_features.h"
 #include "source/live/libbpf_errors.h"
 #include "source/live/perf_event.h"
 #include "source/live/prerequisites.h"
@@ -71,13 +71,6 @@ static_assert(offsetof(Variables, shared) == offsetof(DirectVariables, shared));
 
 constexpr std::size_t journals_bytes = sizeof(journal) * MOST_JOURNALS;
 
-// Before splice_to_socket, in Linux 6.5, sendfile and splice passed the tracepoints by.
-bool has_socket_tracepoints() {
-    const std::unique_ptr<btf, void (*)(btf*)> types(btf__parse(kernel_btf_path, nullptr), btf__free);
-    return types && btf__find_by_name_kind(types.get(), "btf_trace_sock_recv_length", BTF_KIND_TYPEDEF) > 0 &&
-           btf__find_by_name_kind(types.get(), "splice_to_socket", BTF_KIND_FUNC) > 0;
-}
-
 std::uint32_t processors_per_ring(const ProbeSettings& settings) {
     return std::max<std::uint32_t>(settings.processors_per_ring,
                                    (libbpf_num_possible_cpus() - 1) / MOST_RINGS + 1);
@@ -86,6 +79,15 @@ std::uint32_t processors_per_ring(const ProbeSettings& settings) {
 bpf_link* attached(bpf_link* link) {
     if (link == nullptr) fail_bpf("attach the BPF programs", errno);
     return link;
+}
+
+// Linux 5.10 neither skips a probe nor has this count.
+std::uint64_t skips_of(const bpf_program* program) {
+    bpf_prog_info info{};
+    std::uint32_t size = sizeof info;
+    const bool is_known =
+        bpf_program__autoload(program) && bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0;
+    return is_known ? info.recursion_misses : 0;
 }
 
 }  // namespace
@@ -121,6 +123,14 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
         bpf_program__set_autoload(program, on_sockets);
     for (bpf_program* program : {programs.on_enter, programs.on_exit_call})
         bpf_program__set_autoload(program, !on_sockets);
+    skeleton_->rodata->settings.preempted_contexts = preempted_contexts_;
+    const bool has_spares = preempted_contexts_ != 0;
+    for (bpf_program* program : {programs.spare_transfer, programs.witness_transfer})
+        bpf_program__set_autoload(program, has_spares && on_sockets);
+    for (bpf_program* program : {programs.spare_exit_call, programs.witness_exit_call})
+        bpf_program__set_autoload(program, has_spares && !on_sockets);
+    for (bpf_program* program : {programs.spare_destroy, programs.spare_task_exit})
+        bpf_program__set_autoload(program, has_spares);
     bpf_program__set_autoload(programs.on_dispatch, settings.allows_uprobes);
     // An LRU map evicts early, because each processor holds back free entries of its own.
     constexpr std::uint32_t held_per_processor = 128;
@@ -156,24 +166,45 @@ void Probes::attach_lasting_probes() {
     const auto& programs = skeleton_->progs;
     for (const bpf_program* program :
          {programs.on_retransmit, programs.on_state, programs.on_destroy, programs.on_rename,
-          programs.on_fork, programs.on_exec, programs.on_task_exit})
-        lasting_links_.emplace_back(attached(bpf_program__attach(program)));
+          programs.on_fork, programs.on_exec, programs.on_task_exit, programs.spare_destroy,
+          programs.spare_task_exit}) {
+        if (bpf_program__autoload(program))
+            lasting_links_.emplace_back(attached(bpf_program__attach(program)));
+    }
+}
+
+void Probes::attach_to_transfers(const bpf_program* on_sockets, const bpf_program* on_system_calls) {
+    if (hooks_ == Hooks::system_calls) {
+        busy_links_.emplace_back(attached(bpf_program__attach(on_system_calls)));
+        return;
+    }
+    for (const char* tracepoint : {"sock_recv_length", "sock_send_length"})
+        busy_links_.emplace_back(attached(bpf_program__attach_raw_tracepoint(on_sockets, tracepoint)));
+}
+
+// The kernel runs a tracepoint's probes in the order in which they were attached.
+void Probes::attach_spares() {
+    attach_to_transfers(skeleton_->progs.spare_transfer, skeleton_->progs.spare_exit_call);
+    attach_to_transfers(skeleton_->progs.witness_transfer, skeleton_->progs.witness_exit_call);
+    uses_spares_ = true;
+}
+
+void Probes::attach_spares_after_skip() {
+    if (!uses_spares_ && preempted_contexts_ != 0 && skips_without_spare_ != 0) attach_spares();
 }
 
 void Probes::attach_busy_probes() {
     // A thread's state has gone stale, and names a socket that may since have been freed.
     __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
     const auto& programs = skeleton_->progs;
-    for (const bpf_program* program :
-         {programs.on_segment, programs.on_packet, programs.on_waking, programs.on_switch, programs.on_queued,
-          programs.on_exit_call, programs.on_enter}) {
+    for (const bpf_program* program : {programs.on_segment, programs.on_packet, programs.on_waking,
+                                       programs.on_switch, programs.on_queued}) {
         if (bpf_program__autoload(program)) busy_links_.emplace_back(attached(bpf_program__attach(program)));
     }
-    for (const char* tracepoint : {"sock_recv_length", "sock_send_length"}) {
-        if (hooks_ == Hooks::sockets)
-            busy_links_.emplace_back(
-                attached(bpf_program__attach_raw_tracepoint(programs.on_transfer, tracepoint)));
-    }
+    attach_to_transfers(programs.on_transfer, programs.on_exit_call);
+    if (uses_spares_) attach_spares();
+    if (hooks_ == Hooks::system_calls)
+        busy_links_.emplace_back(attached(bpf_program__attach(programs.on_enter)));
     // It has gone stale again while some of them were missing.
     __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
 }
@@ -224,9 +255,13 @@ void Probes::check_that_they_run() const {
 Probes::Probes(const ProbeSettings& settings) {
     check_prerequisites();
     collect_libbpf_warnings();
-    if (settings.hooks != Hooks::system_calls && has_socket_tracepoints()) hooks_ = Hooks::sockets;
+    const KernelFeatures kernel = KernelFeatures::read();
+    if (settings.hooks != Hooks::system_calls && kernel.has_socket_tracepoints) hooks_ = Hooks::sockets;
+    preempted_contexts_ = kernel.preempted_contexts;
     // Asking the kernel is the only sure test, since distributions backport features.
     reads_directly_ = load(settings, true) == 0;
+    if (!reads_directly_ && std::exchange(preempted_contexts_, 0) != 0)
+        reads_directly_ = load(settings, true) == 0;
     if (!reads_directly_ && std::exchange(hooks_, Hooks::system_calls) == Hooks::sockets && !settings.hooks)
         reads_directly_ = load(settings, true) == 0;
     if (settings.hooks.value_or(hooks_) != hooks_) {
@@ -236,6 +271,7 @@ Probes::Probes(const ProbeSettings& settings) {
     }
     if (const int error = reads_directly_ ? 0 : load(settings, false))
         fail_bpf("load the BPF programs", error);
+    uses_spares_ = preempted_contexts_ != 0 && !kernel.is_preemption_off;
     make_rings(settings);
     map_journals();
     attach_lasting_probes();
@@ -258,7 +294,9 @@ std::vector<std::string> Probes::tracepoints() {
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, probes->obj) {
         const std::string section = bpf_program__section_name(program);
-        if (section.starts_with(prefix)) names.push_back(section.substr(prefix.size()));
+        const bool is_first_of_its_kind = std::string_view(bpf_program__name(program)).starts_with("on_");
+        if (is_first_of_its_kind && section.starts_with(prefix))
+            names.push_back(section.substr(prefix.size()));
     }
     return names;
 }
@@ -356,6 +394,7 @@ meter Probes::read_meter() const {
         all.runs += one.runs;
         all.timed_ns += one.timed_ns;
         all.breakpoints += one.breakpoints;
+        all.spare_runs += one.spare_runs;
     }
     return all;
 }
@@ -364,14 +403,26 @@ std::uint64_t Probes::counter(probe_counter which) const {
     return __atomic_load_n(&skeleton_->bss->shared.counters[which], __ATOMIC_RELAXED);
 }
 
-std::uint64_t Probes::skipped_runs() const {
-    // Only this one can lose a message. A skipped scheduler probe shows as a missed switch.
-    bpf_prog_info info{};
-    std::uint32_t size = sizeof info;
+std::uint64_t Probes::count_skipped_transfers() {
     const auto& programs = skeleton_->progs;
-    const bpf_program* program = hooks_ == Hooks::sockets ? programs.on_transfer : programs.on_exit_call;
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) != 0) return 0;
-    return info.recursion_misses;
+    if (!uses_spares_)
+        skips_without_spare_ = skips_of(programs.on_transfer) + skips_of(programs.on_exit_call);
+    return skips_without_spare_ + counter(COUNTER_SKIPPED_TRANSFERS);
+}
+
+std::uint64_t Probes::other_skips() const {
+    const auto& programs = skeleton_->progs;
+    std::uint64_t skips = 0;
+    for (const bpf_program* program :
+         {programs.on_segment, programs.on_packet, programs.on_queued, programs.on_retransmit,
+          programs.on_state, programs.on_switch, programs.on_waking, programs.on_sample, programs.on_enter,
+          programs.on_rename, programs.on_fork, programs.on_exec, programs.on_sealed_enter,
+          programs.on_dispatch})
+        skips += skips_of(program);
+    for (const auto& [first, spare] : {std::pair(programs.on_destroy, programs.spare_destroy),
+                                       std::pair(programs.on_task_exit, programs.spare_task_exit)})
+        skips += bpf_program__autoload(spare) ? std::min(skips_of(first), skips_of(spare)) : skips_of(first);
+    return skips;
 }
 
 bool Probes::has_target(std::uint32_t pid) const {

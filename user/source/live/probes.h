@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "source/live/probe_trial.h"
 
 struct bpf_link;
+struct bpf_program;
 struct probes_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
 
 namespace rpcscope::source {
@@ -54,6 +56,9 @@ class Probes {
     /// The probes that run for each call. The others follow the lives of tasks and sockets, and stay.
     void attach_busy_probes();
     void detach_busy_probes() { busy_links_.clear(); }
+    /// Adds the probes of bpf/spares.h to the busy ones, if they were thought needless and a skip was
+    /// counted.
+    void attach_spares_after_skip();
 
     /// The probes for encrypted Rx calls. Any thread may attach these. Null with errno set if that fails.
     [[nodiscard]] Link attach_unsealing_probe() const;
@@ -78,8 +83,10 @@ class Probes {
     [[nodiscard]] std::uint64_t counter(probe_counter which) const;
     /// Added up over the processors.
     [[nodiscard]] meter read_meter() const;
-    /// How often the kernel did not run a probe because it was already running on that processor.
-    [[nodiscard]] std::uint64_t skipped_runs() const;
+    /// The reads and writes that no probe saw. Without spares, those of any process. For one thread only.
+    std::uint64_t count_skipped_transfers();
+    /// How often the kernel skipped another probe, for any process, with no spare to stand in.
+    [[nodiscard]] std::uint64_t other_skips() const;
     [[nodiscard]] bool has_target(std::uint32_t pid) const;
     [[nodiscard]] std::vector<std::uint32_t> targets() const;
     [[nodiscard]] std::vector<port_key> watched_ports() const;
@@ -96,12 +103,17 @@ class Probes {
     void make_rings(const ProbeSettings& settings);
     void map_journals();
     void attach_lasting_probes();
+    void attach_to_transfers(const bpf_program* on_sockets, const bpf_program* on_system_calls);
+    void attach_spares();
     void check_that_they_run() const;
     /// Returns an errno value.
     int start_sampling();
 
     bool reads_directly_ = false;
     Hooks hooks_ = Hooks::system_calls;
+    std::uint32_t preempted_contexts_ = 0;
+    std::atomic<bool> uses_spares_ = false;
+    std::atomic<std::uint64_t> skips_without_spare_ = 0;
     std::unique_ptr<probes_bpf, Closer> skeleton_;
     std::vector<OpenFile> rings_;
     std::unique_ptr<journal, Closer> journals_;

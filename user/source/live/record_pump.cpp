@@ -45,6 +45,7 @@ RecordPump::RecordPump(Probes& probes, bool counts_untraced_calls, std::function
 }
 
 void RecordPump::start() {
+    counted_at_ = monotonic_now();
     thread_.emplace("rpcscope-drain", [this] {
         go_round();
         const std::lock_guard lock(mutex_);
@@ -189,11 +190,16 @@ void RecordPump::unpack(const record_header& header) {
 }
 
 void RecordPump::note_counters(Time now) {
-    const std::uint64_t lost = probes_.counter(COUNTER_LOST_RECORDS) + probes_.skipped_runs();
+    const std::uint64_t lost = probes_.counter(COUNTER_LOST_RECORDS);
     note_growth(Miss::lost_events, lost, now);
+    const std::uint64_t skipped = probes_.count_skipped_transfers();
+    // Without spares no probe could end the window, and the skip may be as old as the previous look.
+    if (skipped > reported_[Miss::skipped_transfers]) probes_.close_window(counted_at_);
+    counted_at_ = now;
+    note_growth(Miss::skipped_transfers, skipped, now);
     note_growth(Miss::unreadable_buffers, probes_.counter(COUNTER_UNREADABLE_BUFFERS), now);
     note_growth(Miss::table_overflows, probes_.counter(COUNTER_TABLE_OVERFLOWS), now);
-    if (counts_untraced_calls_ && lost != 0)
+    if (counts_untraced_calls_ && lost + skipped != 0)
         note_growth(Miss::untraced_calls, probes_.read_meter().untraced_calls, now);
 }
 

@@ -74,6 +74,7 @@ class RecordPump {
     Time drain_until_{};
     Time latest_record_{};
     Time previous_sweep_{};
+    Time counted_at_{};
     Time swept_until_{};  ///< What the journals held by then has been taken, or is in a ring.
     Time complete_until_{};
     Time read_until_{};

@@ -252,10 +252,11 @@ void TrafficDecoder::on_socket(const socket_record& record) {
             record.unread_bytes > 1
                 ? first_unread(record.kernel_socket, record.unread_sequence, record.unread_arrived)
                 : std::nullopt;
+        const std::uint16_t further_segments = std::max<std::uint16_t>(record.resent_segments, 1) - 1;
         events_.add(ConnectionEvent{time, connection_event_kind(record.header.kind), record.header.pid,
                                     record.header.tid, flow_of(record.summary),
                                     record.outbound != 0 ? Direction::outbound : Direction::inbound,
-                                    unread_since});
+                                    unread_since, further_segments});
     }
     if (record.header.kind != RECORD_SOCKET_DESTROYED) return;
     streams_.forget(record.kernel_socket);
@@ -289,7 +290,7 @@ void TrafficDecoder::report_undecoded(const socket_summary& socket, Time time) {
     // A connection that starts TLS does so with an RPC in the clear (RFC 9289).
     if (!carries_rpc || socket.looks_like_tls != 0) {
         events_.add(SocketUndecoded{time, socket.pid, flow_of(socket), socket.undecoded_bytes,
-                                    socket.looks_like_tls != 0});
+                                    socket.looks_like_tls != 0, socket.is_multipath != 0});
     }
 }
 

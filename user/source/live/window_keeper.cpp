@@ -52,9 +52,10 @@ std::vector<WindowKeeper::News> WindowKeeper::take_news() {
 
 Usage WindowKeeper::read_usage() const {
     const meter probes = probes_.read_meter();
-    const Duration in_probes = Duration(probes.timed_ns * METERED_ONE_IN) +
-                               probe_entry_cost * static_cast<Duration::rep>(probes.runs) +
-                               breakpoint_cost * static_cast<Duration::rep>(probes.breakpoints);
+    const Duration in_probes =
+        Duration(probes.timed_ns * METERED_ONE_IN) +
+        probe_entry_cost * static_cast<Duration::rep>(probes.runs + probes.spare_runs) +
+        breakpoint_cost * static_cast<Duration::rep>(probes.breakpoints);
     return {monotonic_now(), processor_time(CLOCK_PROCESS_CPUTIME_ID) + in_probes,
             probes.traced_calls + probes.untraced_calls, proc_.packets_received()};
 }
@@ -142,6 +143,7 @@ void WindowKeeper::open_window() {
         unsealer_.resume();
         probes_.attach_busy_probes();
     }
+    probes_.attach_spares_after_skip();
     // So that no wait which ended in the gap is taken to go on in the window.
     look(is_detached_);
     if (budget_) pass_gap();

@@ -49,7 +49,7 @@ struct Layout<SocketUndecoded> {
     using S = SocketUndecoded;
     static constexpr unsigned kind = 21;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::pid>, Field<3, &S::flow>, Field<4, &S::bytes>,
-                          Field<5, &S::looks_like_tls>>;
+                          Field<5, &S::looks_like_tls>, Field<6, &S::is_multipath>>;
 };
 
 template <>
@@ -130,7 +130,8 @@ struct Layout<ConnectionEvent> {
     using S = ConnectionEvent;
     static constexpr unsigned kind = 31;
     using Stored = Fields<Field<1, &S::time>, Field<2, &S::kind>, Field<3, &S::pid>, Field<4, &S::tid>,
-                          Field<5, &S::flow>, Field<6, &S::direction>, Field<7, &S::unread_since>>;
+                          Field<5, &S::flow>, Field<6, &S::direction>, Field<7, &S::unread_since>,
+                          Field<8, &S::further_segments>>;
 };
 
 template <>
