@@ -262,13 +262,8 @@ static __always_inline void forget_connection(struct sock* socket) {
     bpf_map_delete_elem(&connections, &key);
 }
 
+// It has spare copies, or the next socket at this address could be taken for this connection.
 SEC("tp_btf/tcp_destroy_sock")
 int BPF_PROG(on_destroy, struct sock* socket) {
-    UNPREEMPTED(IN_TASK, forget_connection(socket));
-}
-
-// If the kernel skipped that one, the next socket at this address would be taken for this connection.
-SEC("tp_btf/tcp_destroy_sock")
-int BPF_PROG(spare_destroy, struct sock* socket) {
     UNPREEMPTED(IN_TASK, forget_connection(socket));
 }

@@ -19,6 +19,8 @@ enum {
     PID_SIEVE_SIZE = 4096,
     MOST_JOURNALS = 2048,
     MOST_RINGS = 64,
+    // With one, a server with more threads than processors still lost a read about twice a minute.
+    SPARE_COPIES = 2,
     // One run in this many is timed. A prime, so that it does not fall in step with a call's own rhythm.
     METERED_ONE_IN = 61,
 };
@@ -305,6 +307,7 @@ struct probe_settings {
     __u32 hooks_sockets;       // Reads and writes are seen at the socket, and not at the system call.
     __u32 meters;              // The probes time themselves.
     __u32 preempted_contexts;  // The last probe_context in which the kernel can preempt a probe, or 0.
+    __u32 copy;                // 0, or the number of a spare.
 };
 
 // In memory that the probes and the tracer share.

@@ -101,11 +101,11 @@ static __always_inline bool batch_goes_on(struct pt_regs* saved, long number, __
            is_sent_whole(saved->REGISTER_ARGUMENT_1 + index * sizeof(struct user_mmsghdr_layout), result);
 }
 
-static __always_inline void note_socket_transfer(struct sock* socket, long result, enum probe_turn turn) {
+static __always_inline void note_socket_transfer(struct sock* socket, long result) {
     if (!shared.saved_registers_offset) learn_register_offset(saved_registers());
     struct thread* thread = current_target_thread();
     if (!thread) return;
-    thread->turn = turn;
+    thread->turn = own_turn();
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     const __u64 begun_on = thread->io_kernel_socket;
@@ -124,7 +124,7 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
 
 // A kernel that refuses the direct build has no tracepoints on sockets either.
 static __always_inline void note_queued_packet(struct sk_buff* packet) {}
-static __always_inline void note_socket_transfer(struct sock* socket, long result, enum probe_turn turn) {}
+static __always_inline void note_socket_transfer(struct sock* socket, long result) {}
 
 #endif
 
@@ -136,13 +136,8 @@ int BPF_PROG(on_queued, struct sk_buff* packet) {
 // For both sock_recv_length and sock_send_length, so that the framing is verified only once.
 SEC("raw_tp")
 int BPF_PROG(on_transfer, struct sock* socket, int result) {
-    METERED(IN_TASK, note_socket_transfer(socket, result, TURN_FIRST));
-}
-
-SEC("raw_tp")
-int BPF_PROG(spare_transfer, struct sock* socket, int result) {
-    if (!is_left_to_spare()) return 0;
-    METERED(IN_TASK, note_socket_transfer(socket, result, TURN_SPARE));
+    if (is_taken_by_earlier_copy()) return 0;
+    METERED(IN_TASK, note_socket_transfer(socket, result));
 }
 
 SEC("raw_tp")

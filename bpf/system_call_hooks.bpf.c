@@ -31,12 +31,12 @@ static __always_inline bool is_result_of_interest(long number) {
     return moves_bytes(number) || opens_port(number) || number == SYS_CONNECT;
 }
 
-static __always_inline int leave_system_call(struct pt_regs* saved, long result, enum probe_turn turn) {
+static __always_inline int leave_system_call(struct pt_regs* saved, long result) {
     const long number = saved->REGISTER_SYSTEM_CALL;
     if (!is_result_of_interest(number)) return 0;
     struct thread* thread = current_target_thread();
     if (!thread) return 0;
-    thread->turn = turn;
+    thread->turn = own_turn();
     if (opens_port(number)) {
         resolve_descriptor(thread, saved->REGISTER_ARGUMENT_0, 0);
         if (result == 0 && thread->io_kernel_socket && thread->io_is_udp == (number == SYS_BIND)) {
@@ -55,13 +55,9 @@ static __always_inline int leave_system_call(struct pt_regs* saved, long result,
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_exit_call, struct pt_regs* saved, long result) {
-    METERED(IN_TASK, leave_system_call(saved, result, TURN_FIRST));
-}
-
-SEC("tp_btf/sys_exit")
-int BPF_PROG(spare_exit_call, struct pt_regs* saved, long result) {
-    if (!is_result_of_interest(saved->REGISTER_SYSTEM_CALL) || !is_left_to_spare()) return 0;
-    METERED(IN_TASK, leave_system_call(saved, result, TURN_SPARE));
+    if (settings.copy && (!is_result_of_interest(saved->REGISTER_SYSTEM_CALL) || is_taken_by_earlier_copy()))
+        return 0;
+    METERED(IN_TASK, leave_system_call(saved, result));
 }
 
 SEC("tp_btf/sys_exit")

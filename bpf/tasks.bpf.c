@@ -195,7 +195,7 @@ static __always_inline void note_exit(struct task_struct* task) {
     const __u32 pid = visible_pid(task, task->tgid);
     const __u32 global_tid = task->pid;
     // Another thread that exits at the same moment may already have removed the target.
-    if (!forget_thread(global_tid) && !bpf_map_lookup_elem(&targets, &pid)) return;
+    if (!forget_thread(global_tid) && (settings.copy || !bpf_map_lookup_elem(&targets, &pid))) return;
     struct task_record record;
     describe_task(&record, task, pid);
     const __u64 now = bpf_ktime_get_ns();
@@ -207,18 +207,8 @@ static __always_inline void note_exit(struct task_struct* task) {
     }
 }
 
+// It has spare copies, or the next task with this id could be taken for a target's.
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_task_exit, struct task_struct* task) {
     UNPREEMPTED(IN_TASK, note_exit(task));
-}
-
-static __always_inline void note_unseen_exit(struct task_struct* task) {
-    const __u32 global_tid = task->pid;
-    if (bpf_map_lookup_elem(&threads, &global_tid)) note_exit(task);
-}
-
-// If the kernel skipped that one, the next task with this id would be taken for a target's.
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(spare_task_exit, struct task_struct* task) {
-    UNPREEMPTED(IN_TASK, note_unseen_exit(task));
 }

@@ -31,17 +31,18 @@ def _types(data: bytearray) -> Iterator[tuple[int, int, int, int]]:
 
 
 def with_bit_fields(structure: str, widths: dict[str, int]) -> bytes:
-    """These members become bit fields of an unsigned int, where they lie. The structure must have others."""
+    """These members become bit fields of a 64-bit word, where they lie. The structure must have others."""
     data = bytearray(KERNEL_TYPES.read_bytes())
     found = {(kind, _name(data, name)): (number, members, position)
              for number, (name, kind, members, position) in enumerate(_types(data), 1)
              if kind in (_INTEGER, _STRUCT)}
-    unsigned_int = found[_INTEGER, "unsigned int"][0]
+    # GCC and Clang spell it differently.
+    word = (found.get((_INTEGER, "long unsigned int")) or found[_INTEGER, "unsigned long"])[0]
     _, members, first = found[_STRUCT, structure]
     pending = dict(widths)
     for position in range(first, first + 12 * members, 12):
         name, _, bit_offset = struct.unpack_from("=3I", data, position)
         if width := pending.pop(_name(data, name), 0):
-            struct.pack_into("=2I", data, position + 4, unsigned_int, width << 24 | bit_offset)
+            struct.pack_into("=2I", data, position + 4, word, width << 24 | bit_offset)
     assert not pending, f"struct {structure} lacks {list(pending)}"
     return bytes(data)

@@ -49,6 +49,12 @@ def obstacle(version: str) -> str | None:
     return None
 
 
+def release_of(version: str) -> str:
+    """As `uname -r` prints it."""
+    (modules,) = (KERNELS / version / "lib" / "modules").iterdir()
+    return modules.name
+
+
 def is_guest() -> bool:
     """Whether this runs under run_in_guest(), and so may change what belongs to the whole machine."""
     return _GUEST_MARK in Path("/proc/cmdline").read_text().split()
@@ -56,8 +62,7 @@ def is_guest() -> bool:
 
 def _module_files(kernel: Path, modules: Iterable[str]) -> list[str]:
     """The modules and all that they need, in the order of loading."""
-    (release,) = (kernel / "lib" / "modules").iterdir()
-    plan = run("modprobe", "--dirname", kernel, "--set-version", release.name, "--config", os.devnull,
+    plan = run("modprobe", "--dirname", kernel, "--set-version", release_of(kernel.name), "--config", os.devnull,
                "--show-depends", "--all", *modules)
     return list(dict.fromkeys(line.split()[1] for line in plan.splitlines() if line.startswith("insmod")))
 

@@ -61,7 +61,7 @@ void DispatcherProbes::attach(Process& process) {
     if (!process.identity.is_running() || !probes_.has_target(pid)) return;
     dispatcher_sites described{};
     for (const symbols::OpcodeSite& site : process.sites) {
-        Probes::Link link = probes_.attach_uprobe(pid, process.program.path(), site.file_offset);
+        ProbeLink link = probes_.attach_uprobe(pid, process.program.path(), site.file_offset);
         if (!link) {
             const int error = errno;
             process.links.clear();

@@ -31,7 +31,7 @@ class DispatcherProbes {
         std::string name;
         OpenFile program;
         Sites sites;
-        std::vector<Probes::Link> links;
+        std::vector<ProbeLink> links;
     };
 
     const Sites& sites_in(const OpenFile& program);

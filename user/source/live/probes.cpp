@@ -15,7 +15,6 @@
 #include <map>
 
 #include "base/failure.h"
-#include "direct_probes.skel.h"
 #include "events/tasks.h"
 #include "probes.skel.h"
 #include "source/live/clock.h"
@@ -53,22 +52,6 @@ bool set_entry(const bpf_map* map, const void* key, const void* value) {
                              : bpf_map_delete_elem(descriptor, key)) == 0;
 }
 
-// The two builds have the same maps, programs and variables, so one skeleton serves for both.
-probes_bpf* open_build(bool direct_reads) {
-    if (!direct_reads) return probes_bpf__open();
-    auto* probes = static_cast<probes_bpf*>(std::calloc(1, sizeof(probes_bpf)));
-    if (probes != nullptr && probes_bpf__create_skeleton(probes) == 0) {
-        probes->skeleton->data = direct_probes_bpf__elf_bytes(&probes->skeleton->data_sz);
-        if (bpf_object__open_skeleton(probes->skeleton, nullptr) == 0) return probes;
-    }
-    probes_bpf__destroy(probes);
-    return nullptr;
-}
-
-using Variables = probes_bpf::probes_bpf__bss;
-using DirectVariables = direct_probes_bpf::direct_probes_bpf__bss;
-static_assert(offsetof(Variables, shared) == offsetof(DirectVariables, shared));
-
 constexpr std::size_t journals_bytes = sizeof(journal) * MOST_JOURNALS;
 
 std::uint32_t processors_per_ring(const ProbeSettings& settings) {
@@ -76,38 +59,15 @@ std::uint32_t processors_per_ring(const ProbeSettings& settings) {
                                    (libbpf_num_possible_cpus() - 1) / MOST_RINGS + 1);
 }
 
-bpf_link* attached(bpf_link* link) {
-    if (link == nullptr) fail_bpf("attach the BPF programs", errno);
-    return link;
-}
-
-// Linux 5.10 neither skips a probe nor has this count.
-std::uint64_t skips_of(const bpf_program* program) {
-    bpf_prog_info info{};
-    std::uint32_t size = sizeof info;
-    const bool is_known =
-        bpf_program__autoload(program) && bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0;
-    return is_known ? info.recursion_misses : 0;
-}
-
 }  // namespace
 
-void Probes::Closer::operator()(probes_bpf* skeleton) const {
-    probes_bpf__destroy(skeleton);
-}
-
-void Probes::Closer::operator()(journal* journals) const {
+void Probes::Unmapper::operator()(journal* journals) const {
     munmap(journals, journals_bytes);
-}
-
-void Probes::Closer::operator()(bpf_link* link) const {
-    bpf_link__destroy(link);
 }
 
 int Probes::load(const ProbeSettings& settings, bool direct_reads) {
     collect_libbpf_warnings();
-    skeleton_.reset(open_build(direct_reads));
-    if (!skeleton_) fail_bpf("open the BPF programs", errno);
+    skeleton_ = open_probes(direct_reads);
 
     const std::uint64_t pid_namespace = procfs::inode_of("/proc/self/ns/pid").value_or(initial_pid_namespace);
     skeleton_->rodata->settings.pid_namespace = pid_namespace == initial_pid_namespace ? 0 : pid_namespace;
@@ -124,13 +84,8 @@ int Probes::load(const ProbeSettings& settings, bool direct_reads) {
     for (bpf_program* program : {programs.on_enter, programs.on_exit_call})
         bpf_program__set_autoload(program, !on_sockets);
     skeleton_->rodata->settings.preempted_contexts = preempted_contexts_;
-    const bool has_spares = preempted_contexts_ != 0;
-    for (bpf_program* program : {programs.spare_transfer, programs.witness_transfer})
-        bpf_program__set_autoload(program, has_spares && on_sockets);
-    for (bpf_program* program : {programs.spare_exit_call, programs.witness_exit_call})
-        bpf_program__set_autoload(program, has_spares && !on_sockets);
-    for (bpf_program* program : {programs.spare_destroy, programs.spare_task_exit})
-        bpf_program__set_autoload(program, has_spares);
+    for (bpf_program* program : {programs.witness_transfer, programs.witness_exit_call})
+        bpf_program__set_autoload(program, false);
     bpf_program__set_autoload(programs.on_dispatch, settings.allows_uprobes);
     // An LRU map evicts early, because each processor holds back free entries of its own.
     constexpr std::uint32_t held_per_processor = 128;
@@ -166,31 +121,8 @@ void Probes::attach_lasting_probes() {
     const auto& programs = skeleton_->progs;
     for (const bpf_program* program :
          {programs.on_retransmit, programs.on_state, programs.on_destroy, programs.on_rename,
-          programs.on_fork, programs.on_exec, programs.on_task_exit, programs.spare_destroy,
-          programs.spare_task_exit}) {
-        if (bpf_program__autoload(program))
-            lasting_links_.emplace_back(attached(bpf_program__attach(program)));
-    }
-}
-
-void Probes::attach_to_transfers(const bpf_program* on_sockets, const bpf_program* on_system_calls) {
-    if (hooks_ == Hooks::system_calls) {
-        busy_links_.emplace_back(attached(bpf_program__attach(on_system_calls)));
-        return;
-    }
-    for (const char* tracepoint : {"sock_recv_length", "sock_send_length"})
-        busy_links_.emplace_back(attached(bpf_program__attach_raw_tracepoint(on_sockets, tracepoint)));
-}
-
-// The kernel runs a tracepoint's probes in the order in which they were attached.
-void Probes::attach_spares() {
-    attach_to_transfers(skeleton_->progs.spare_transfer, skeleton_->progs.spare_exit_call);
-    attach_to_transfers(skeleton_->progs.witness_transfer, skeleton_->progs.witness_exit_call);
-    uses_spares_ = true;
-}
-
-void Probes::attach_spares_after_skip() {
-    if (!uses_spares_ && preempted_contexts_ != 0 && skips_without_spare_ != 0) attach_spares();
+          programs.on_fork, programs.on_exec, programs.on_task_exit})
+        lasting_links_.push_back(attach(program));
 }
 
 void Probes::attach_busy_probes() {
@@ -199,22 +131,28 @@ void Probes::attach_busy_probes() {
     const auto& programs = skeleton_->progs;
     for (const bpf_program* program : {programs.on_segment, programs.on_packet, programs.on_waking,
                                        programs.on_switch, programs.on_queued}) {
-        if (bpf_program__autoload(program)) busy_links_.emplace_back(attached(bpf_program__attach(program)));
+        if (bpf_program__autoload(program)) busy_links_.push_back(attach(program));
     }
-    attach_to_transfers(programs.on_transfer, programs.on_exit_call);
-    if (uses_spares_) attach_spares();
-    if (hooks_ == Hooks::system_calls)
-        busy_links_.emplace_back(attached(bpf_program__attach(programs.on_enter)));
+    attach_to_transfers(programs.on_transfer, programs.on_exit_call, busy_links_);
+    if (spares_) spares_->attach_busy_probes(busy_links_);
+    if (hooks_ == Hooks::system_calls) busy_links_.push_back(attach(programs.on_enter));
     // It has gone stale again while some of them were missing.
     __atomic_fetch_add(&skeleton_->bss->shared.attachment, 1, __ATOMIC_SEQ_CST);
 }
 
-Probes::Link Probes::attach_unsealing_probe() const {
-    return Link(bpf_program__attach_raw_tracepoint(skeleton_->progs.on_sealed_enter, "sys_enter"));
+void Probes::add_spares_after_skip() {
+    if (spares_ || preempted_contexts_ == 0 || skips_without_spares_ == 0) return;
+    spares_.emplace(*skeleton_);
+    spares_->attach_busy_probes(busy_links_);
+    has_spares_ = true;
+}
+
+ProbeLink Probes::attach_unsealing_probe() const {
+    return ProbeLink(bpf_program__attach_raw_tracepoint(skeleton_->progs.on_sealed_enter, "sys_enter"));
 }
 
 // libbpf would fall back on tracefs, where a uprobe outlives a tracer that is killed.
-Probes::Link Probes::attach_uprobe(std::uint32_t pid, const std::string& path, std::uint64_t offset) const {
+ProbeLink Probes::attach_uprobe(std::uint32_t pid, const std::string& path, std::uint64_t offset) const {
     const std::string type = procfs::read_file("/sys/bus/event_source/devices/uprobe/type");
     perf_event_attr uprobe{};
     if (std::from_chars(type.data(), type.data() + type.size(), uprobe.type).ec != std::errc{}) {
@@ -226,7 +164,7 @@ Probes::Link Probes::attach_uprobe(std::uint32_t pid, const std::string& path, s
     const int event = open_perf_event(uprobe, static_cast<pid_t>(pid), -1);
     if (event < 0) return nullptr;
     // The link takes over the descriptor.
-    Link link(bpf_program__attach_perf_event(skeleton_->progs.on_dispatch, event));
+    ProbeLink link(bpf_program__attach_perf_event(skeleton_->progs.on_dispatch, event));
     if (!link) close(event);
     return link;
 }
@@ -271,10 +209,11 @@ Probes::Probes(const ProbeSettings& settings) {
     }
     if (const int error = reads_directly_ ? 0 : load(settings, false))
         fail_bpf("load the BPF programs", error);
-    uses_spares_ = preempted_contexts_ != 0 && !kernel.is_preemption_off;
     make_rings(settings);
     map_journals();
     attach_lasting_probes();
+    has_spares_ = preempted_contexts_ != 0 && !kernel.is_preemption_off;
+    if (has_spares_) spares_.emplace(*skeleton_);
     attach_busy_probes();
     check_that_they_run();
     // Without the timer, a trace lacks only the function of a thread that keeps running.
@@ -288,15 +227,13 @@ Probes::~Probes() = default;
 
 std::vector<std::string> Probes::tracepoints() {
     constexpr std::string_view prefix = "tp_btf/";
-    const std::unique_ptr<probes_bpf, Closer> probes(probes_bpf__open());
-    if (!probes) fail_bpf("open the BPF programs", errno);
+    const ProbeObject probes = open_probes(false);
     std::vector<std::string> names;
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, probes->obj) {
         const std::string section = bpf_program__section_name(program);
-        const bool is_first_of_its_kind = std::string_view(bpf_program__name(program)).starts_with("on_");
-        if (is_first_of_its_kind && section.starts_with(prefix))
-            names.push_back(section.substr(prefix.size()));
+        const bool is_witness = std::string_view(bpf_program__name(program)).starts_with("witness");
+        if (!is_witness && section.starts_with(prefix)) names.push_back(section.substr(prefix.size()));
     }
     return names;
 }
@@ -405,9 +342,9 @@ std::uint64_t Probes::counter(probe_counter which) const {
 
 std::uint64_t Probes::count_skipped_transfers() {
     const auto& programs = skeleton_->progs;
-    if (!uses_spares_)
-        skips_without_spare_ = skips_of(programs.on_transfer) + skips_of(programs.on_exit_call);
-    return skips_without_spare_ + counter(COUNTER_SKIPPED_TRANSFERS);
+    if (!has_spares_)
+        skips_without_spares_ = skips_of(programs.on_transfer) + skips_of(programs.on_exit_call);
+    return skips_without_spares_ + counter(COUNTER_SKIPPED_TRANSFERS);
 }
 
 std::uint64_t Probes::other_skips() const {
@@ -419,10 +356,8 @@ std::uint64_t Probes::other_skips() const {
           programs.on_rename, programs.on_fork, programs.on_exec, programs.on_sealed_enter,
           programs.on_dispatch})
         skips += skips_of(program);
-    for (const auto& [first, spare] : {std::pair(programs.on_destroy, programs.spare_destroy),
-                                       std::pair(programs.on_task_exit, programs.spare_task_exit)})
-        skips += bpf_program__autoload(spare) ? std::min(skips_of(first), skips_of(spare)) : skips_of(first);
-    return skips;
+    return skips + (has_spares_ ? spares_->skipped_ends(*skeleton_)
+                                : skips_of(programs.on_destroy) + skips_of(programs.on_task_exit));
 }
 
 bool Probes::has_target(std::uint32_t pid) const {

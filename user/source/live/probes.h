@@ -12,10 +12,7 @@
 #include "bpf/records.h"
 #include "events/address.h"
 #include "source/live/probe_trial.h"
-
-struct bpf_link;
-struct bpf_program;
-struct probes_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
+#include "source/live/spare_probes.h"
 
 namespace rpcscope::source {
 
@@ -28,13 +25,6 @@ struct WatchedPort {
 /// Any thread may use it, but only one may attach, detach and look for neglected input.
 class Probes {
   public:
-    struct Closer {
-        void operator()(probes_bpf* skeleton) const;
-        void operator()(bpf_link* link) const;
-        void operator()(journal* journals) const;
-    };
-    using Link = std::unique_ptr<bpf_link, Closer>;
-
     /// Loads and attaches them, with no target yet. Throws Failure with the cause.
     explicit Probes(const ProbeSettings& settings);
     ~Probes();
@@ -56,14 +46,14 @@ class Probes {
     /// The probes that run for each call. The others follow the lives of tasks and sockets, and stay.
     void attach_busy_probes();
     void detach_busy_probes() { busy_links_.clear(); }
-    /// Adds the probes of bpf/spares.h to the busy ones, if they were thought needless and a skip was
-    /// counted.
-    void attach_spares_after_skip();
+    /// For a kernel that turns out to preempt probes after all. The busy ones must be attached.
+    void add_spares_after_skip();
 
     /// The probes for encrypted Rx calls. Any thread may attach these. Null with errno set if that fails.
-    [[nodiscard]] Link attach_unsealing_probe() const;
+    [[nodiscard]] ProbeLink attach_unsealing_probe() const;
     /// Needs `allows_uprobes`. The breakpoint is in that process alone, and goes with the link.
-    [[nodiscard]] Link attach_uprobe(std::uint32_t pid, const std::string& path, std::uint64_t offset) const;
+    [[nodiscard]] ProbeLink attach_uprobe(std::uint32_t pid, const std::string& path,
+                                          std::uint64_t offset) const;
     /// A null `sites` removes them. False if the map is full.
     bool describe_dispatchers(std::uint32_t pid, const dispatcher_sites* sites);
     [[nodiscard]] std::optional<Time> latest_sealed_request() const;
@@ -98,13 +88,15 @@ class Probes {
     std::vector<segment_record> find_neglected_input();
 
   private:
+    struct Unmapper {
+        void operator()(journal* journals) const;
+    };
+
     /// Returns an errno value.
     int load(const ProbeSettings& settings, bool direct_reads);
     void make_rings(const ProbeSettings& settings);
     void map_journals();
     void attach_lasting_probes();
-    void attach_to_transfers(const bpf_program* on_sockets, const bpf_program* on_system_calls);
-    void attach_spares();
     void check_that_they_run() const;
     /// Returns an errno value.
     int start_sampling();
@@ -112,13 +104,14 @@ class Probes {
     bool reads_directly_ = false;
     Hooks hooks_ = Hooks::system_calls;
     std::uint32_t preempted_contexts_ = 0;
-    std::atomic<bool> uses_spares_ = false;
-    std::atomic<std::uint64_t> skips_without_spare_ = 0;
-    std::unique_ptr<probes_bpf, Closer> skeleton_;
+    std::atomic<bool> has_spares_ = false;  ///< Tells other threads that `spares_` is ready.
+    std::atomic<std::uint64_t> skips_without_spares_ = 0;
+    ProbeObject skeleton_;
+    std::optional<SpareProbes> spares_;
     std::vector<OpenFile> rings_;
-    std::unique_ptr<journal, Closer> journals_;
-    std::vector<Link> lasting_links_;
-    std::vector<Link> busy_links_;
+    std::unique_ptr<journal, Unmapper> journals_;
+    std::vector<ProbeLink> lasting_links_;
+    std::vector<ProbeLink> busy_links_;
     std::optional<std::uint64_t> last_watched_connection_;
 };
 

@@ -41,7 +41,7 @@ class Unsealer {
     std::mutex mutex_;  ///< For the next four.
     bool is_paused_ = false;
     bool was_refused_ = false;
-    Probes::Link on_system_calls_;
+    ProbeLink on_system_calls_;
     DispatcherProbes dispatchers_{probes_, warnings_};
 
     std::optional<BackgroundThread> thread_;

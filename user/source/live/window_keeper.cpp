@@ -143,7 +143,7 @@ void WindowKeeper::open_window() {
         unsealer_.resume();
         probes_.attach_busy_probes();
     }
-    probes_.attach_spares_after_skip();
+    probes_.add_spares_after_skip();
     // So that no wait which ended in the gap is taken to go on in the window.
     look(is_detached_);
     if (budget_) pass_gap();
