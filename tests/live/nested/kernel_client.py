@@ -18,8 +18,8 @@ from labs.tracer import Tracer
 
 # Debian's libc names neither start_thread nor clone3 unless its debug symbols are installed.
 THREAD_START = ("clone", "libc.so")
-# Over v4.2, the client of Linux 6.12 reads wrong data from Ganesha 4.3's MEM back end, with no tracer too.
-VERSIONS = ["3", "4.1"] if platform.release().startswith("6.12.") else ["3", "4.1", "4.2"]
+# Over v4.2, newer clients read wrong data from Ganesha 4.3's MEM back end, with no tracer too.
+VERSIONS = ["3", "4.1", "4.2"] if platform.release().startswith(("5.10.", "6.1.")) else ["3", "4.1"]
 
 
 @pytest.fixture(scope="module")
