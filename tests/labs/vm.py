@@ -62,8 +62,8 @@ def is_guest() -> bool:
 
 def _module_files(kernel: Path, modules: Iterable[str]) -> list[str]:
     """The modules and all that they need, in the order of loading."""
-    plan = run("modprobe", "--dirname", kernel, "--set-version", release_of(kernel.name), "--config", os.devnull,
-               "--show-depends", "--all", *modules)
+    plan = run("modprobe", "--dirname", kernel, "--set-version", release_of(kernel.name),
+               "--config", os.devnull, "--show-depends", "--all", *modules)
     return list(dict.fromkeys(line.split()[1] for line in plan.splitlines() if line.startswith("insmod")))
 
 

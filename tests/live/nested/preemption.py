@@ -12,7 +12,8 @@ from labs.process import run, wait_until
 from labs.rpc import xid_of
 from labs.tracer import Tracer
 
-WITH_SPARES = ("on_transfer", "on_exit_call", "on_destroy", "on_task_exit", "witness_transfer", "witness_exit_call")
+WITH_SPARES = ("on_transfer", "on_exit_call", "on_destroy", "on_task_exit", "witness_transfer",
+               "witness_exit_call")
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +75,7 @@ def test_a_kernel_that_ignores_preempt_none_costs_one_gap(ganesha, tmp_path):
 
     quality = trace.report["quality"]
     assert 0 < quality["skipped_transfers"] and quality["coverage"] < 1 and quality["lost_events"] == 0
-    assert quality["skipped_probes"] >= sum(each[0] for name, each in skips.items() if name not in WITH_SPARES) > 0
+    other_skips = sum(each[0] for name, each in skips.items() if name not in WITH_SPARES)
+    assert quality["skipped_probes"] >= other_skips > 0
     summary = " ".join(trace.summary.split())
     assert "the kernel skipped the probes" in summary and "--buffer-size" not in summary
