@@ -1,5 +1,6 @@
 """A throw-away NFS-Ganesha, from the distribution's unmodified binary."""
 
+import re
 import socket
 import tempfile
 from contextlib import AbstractContextManager, ExitStack
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from . import disk, nfs, scheduling
 from .isolation import require_isolation
-from .process import PATIENCE, LabError, background, wait_until
+from .process import PATIENCE, LabError, background, run, wait_until
 from .rpc import Connection
 
 NFS_PORT = 2049
@@ -39,6 +40,19 @@ _LOG_EVERY_CALL = "LOG { COMPONENTS { NFS3 = DEBUG; } }\n"
 def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def release() -> tuple[int, ...]:
+    """(6, 5) for V6.5."""
+    version = run("ganesha.nfsd", "-v")
+    if not (found := re.search(r"Release = V?(\d+(\.\d+)*)", version)):
+        raise LabError(f"Ganesha gave no version: {version}")
+    return tuple(map(int, found[1].split(".")))
+
+
+def required_core_options() -> str:
+    """From V6 on, Ganesha exits without CAP_SYS_RESOURCE, which root may lack in a container."""
+    return "allow_set_io_flusher_fail = true; " if release() >= (6,) else ""
 
 
 class Ganesha:
@@ -120,7 +134,7 @@ class Ganesha:
         config = _CONFIG.format(nfs_port=self.nfs_port, mount_port=self.mount_port, directory=self.directory,
                                 mem=MEM, delegations=self._delegations,
                                 async_threads=4 if self._async_delay_us else 0,
-                                core_options=self._core_options,
+                                core_options=required_core_options() + self._core_options,
                                 mem_options=mem_options if self._async_delay_us else "")
         if self._disk:
             config += _VFS_EXPORT.format(path=self.disk_path, vfs=VFS)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .ganesha import MEM, NFS_PORT, Ganesha
+from .ganesha import MEM, NFS_PORT, Ganesha, required_core_options
 from .process import PATIENCE, LabError, background, run, wait_until
 
 BACK_END = "192.0.2.9"
@@ -11,7 +11,7 @@ PROXY_PORT = 12049
 PROXIED = "/proxied"
 
 _CONFIG = """
-NFS_CORE_PARAM {{ Protocols = 4; NFS_Port = {port}; Enable_NLM = false; Enable_RQUOTA = false; }}
+NFS_CORE_PARAM {{ Protocols = 4; NFS_Port = {port}; Enable_NLM = false; Enable_RQUOTA = false; {core} }}
 NFSV4 {{ Graceless = true; Only_Numeric_Owners = true; RecoveryRoot = "{directory}"; }}
 NFS_KRB5 {{ Active_krb5 = false; }}
 EXPORT {{
@@ -39,7 +39,7 @@ def proxy_for(back_end: Ganesha) -> Iterator[int]:
     directory.mkdir()
     config, log = directory / "conf", directory / "log"
     config.write_text(_CONFIG.format(port=PROXY_PORT, directory=directory, mem=MEM, proxied=PROXIED,
-                                     back_end=BACK_END, back_end_port=NFS_PORT))
+                                     back_end=BACK_END, back_end_port=NFS_PORT, core=required_core_options()))
     log.touch()
     options = ["-F", "-f", str(config), "-L", str(log), "-p", str(directory / "pid")]
     with _back_end_address(), background("ganesha.nfsd", *options) as proxy:
