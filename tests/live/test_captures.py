@@ -283,6 +283,33 @@ def test_a_fileserver_may_answer_from_another_of_its_addresses(wire, security):
     assert [call["outcome"] for call in read(pcap(wire.packets)).calls] == ["answered"]
 
 
+@pytest.mark.parametrize("security, service, status", [
+    (4, rx.FILESERVER_SERVICE, "RXGK_BADKEYNO"), (6, rx.FILESERVER_SERVICE, "RXGK_EXPIRED"),
+    # Ubik's votes are aborts too, with codes as large as this.
+    (4, 50, "RXGK_BADKEYNO"),
+], ids=["openafs", "auristor", "vote"])
+def test_an_rxgk_error_has_the_name_that_its_security_class_gives_it(wire, security, service, status):
+    request = rx.Packet(1, 4, 1, 1, 1, rx.Type.DATA, rx.CLIENT_INITIATED | rx.LAST, security=security,
+                        service=service, body=bytes(48))
+    abort = request._replace(seq=0, type=rx.Type.ABORT, flags=0, body=(1233242885).to_bytes(4, "big"))
+    wire.udp(CACHE_MANAGER, FILESERVER, request.encode())
+    wire.udp(FILESERVER, CACHE_MANAGER, abort.encode())
+    [call] = read(pcap(wire.packets)).calls
+    assert (call["outcome"], call["status"]) == ("aborted", status)
+
+
+def test_both_opcodes_of_storeacl_are_one_procedure(wire):
+    for number, opcode in enumerate([134, 164], 1):
+        request = rx.Packet(1, 4, number, 1, number, rx.Type.DATA, rx.CLIENT_INITIATED | rx.LAST,
+                            body=opcode.to_bytes(4, "big") + rx.fetch_status("7.1.1")[4:] + bytes(4))
+        wire.udp(CACHE_MANAGER, FILESERVER, request.encode())
+        wire.udp(FILESERVER, CACHE_MANAGER, request._replace(flags=rx.LAST).encode())
+    result = read(pcap(wire.packets))
+    assert [(call["procedure"], call["procedure_number"], call["volume"]) for call in result.calls] == [
+        ("StoreACL", 134, 7), ("StoreACL", 164, 7)]
+    assert [(row["procedure"], row["calls"]) for row in result.report["procedures"]] == [("StoreACL", 2)]
+
+
 def test_more_rotated_files_than_the_usual_limit_on_open_ones(wire, tcp, tmp_path):
     for xid in range(50):
         exchange(tcp, xid)

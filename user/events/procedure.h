@@ -67,6 +67,7 @@ struct Status {
         nsm,
         rquota,
         rx,  ///< 0, or the abort code.
+        yfs_rxgk,
     };
 
     Table table = Table::none;

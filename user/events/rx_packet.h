@@ -65,6 +65,7 @@ struct RxAck {
 
 struct RxAbort {
     std::int32_t code = 0;
+    bool is_yfs_rxgk = false;  ///< The code is of that security class's own table.
 
     /// Ubik's yes vote travels as an ABORT although the call has succeeded. Recordings store it as code 0.
     static RxAbort success() { return {}; }

@@ -117,7 +117,7 @@ std::vector<Procedure> known_procedures() {
 
 std::vector<Status> known_statuses() {
     std::vector<Status> all;
-    for (unsigned number = 0; number <= static_cast<unsigned>(Status::Table::rx); ++number) {
+    for (unsigned number = 0; number <= static_cast<unsigned>(Status::Table::yfs_rxgk); ++number) {
         const auto table = static_cast<Status::Table>(number);
         for (const StatusName& entry : status_table(table).names) all.push_back({table, entry.code});
     }

@@ -263,6 +263,7 @@ StatusTable status_table(Status::Table table) {
         case Table::nsm: return {nsm};
         case Table::rquota: return {rquota, 1};
         case Table::rx: return {afs::status_names()};
+        case Table::yfs_rxgk: return {afs::yfs_rxgk_status_names()};
     }
     return {};
 }

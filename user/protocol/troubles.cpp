@@ -26,7 +26,8 @@ Trouble trouble_named(std::string_view name) {
                    "DELEG_REVOKED", "BAD_SEQID", "CLID_INUSE", "NO_GRACE", "BADSESSION", "DEADSESSION",
                    "BADSLOT", "SEQ_MISORDERED", "CONN_NOT_BOUND_TO_SESSION"}))
         return Trouble::lost_state;
-    if (is_one_of({"RPCSEC_GSS_CREDPROBLEM", "RPCSEC_GSS_CTXPROBLEM", "RXKADEXPIRED", "RXKADUNKNOWNKEY"}))
+    if (is_one_of({"RPCSEC_GSS_CREDPROBLEM", "RPCSEC_GSS_CTXPROBLEM", "RXKADEXPIRED", "RXKADUNKNOWNKEY",
+                   "RXGK_EXPIRED", "RXGK_BADKEYNO"}))
         return Trouble::credentials;
     if (is_one_of({"NOSPC", "DQUOT", "VDISKFULL", "VOVERQUOTA", "ENOSPC", "EDQUOT", "UAENOSPC", "UAEDQUOT"}))
         return Trouble::no_space;

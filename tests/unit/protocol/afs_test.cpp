@@ -30,6 +30,8 @@ std::optional<std::uint32_t> volume_of(const Xdr& request, const RxHeader& heade
 TEST(Afs, NamesEachService) {
     const std::vector<std::tuple<std::uint16_t, std::uint32_t, std::string>> calls = {
         {1, 130, "rxafs FetchData"},
+        {1, 134, "rxafs StoreACL"},
+        {1, 164, "rxafs StoreACL"},
         {1, 220, "rxafs FsCmd"},
         {1, 65542, "rxafs GetStatistics64"},
         {1, 204, "rxafscb CallBack"},
@@ -225,6 +227,7 @@ TEST(Afs, EachRunOfAbortCodesEndsAtItsLastName) {
         {113, "VSALVAGING"},
         {49733498, "UAEMEDIUMTYPE"},
         {19270412, "RXKADILLEGALLEVEL"},
+        {1233242891, "RXGK_BAD_QOP"},
         {5413, "UMUTEXDESTROY"},
         {39436, "BZENCREQ"},
         {267282, "PRNAMETOOLONG"},

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
+#include <sstream>
 
 #include "protocol/names.h"
 #include "unit/protocol/checked_decode.h"
@@ -56,6 +58,53 @@ TEST(Compound, MainOperationIsTheOneAUserWouldName) {
     EXPECT_EQ(main_of({sequence(), putrootfh, getfh, getattr}), "GETATTR");
     EXPECT_EQ(main_of({sequence()}), "SEQUENCE");
     EXPECT_EQ(main_of({}), "none");
+}
+
+// Every COMPOUND of Linux 7.2's client that has more than one operation besides SEQUENCE and the handles.
+TEST(Compound, EachOfLinuxsIsNamedForItsPurpose) {
+    const NamedOperations samples = every_operation();
+    const std::vector<std::pair<std::string, std::string>> purposes = {
+        {"PUTFH ACCESS GETATTR", "ACCESS"},
+        {"PUTFH LOOKUP GETFH GETATTR", "LOOKUP"},
+        {"PUTFH LOOKUPP GETFH GETATTR", "LOOKUPP"},
+        {"PUTROOTFH GETFH GETATTR", "GETATTR"},
+        {"PUTFH SAVEFH PUTFH LINK RESTOREFH GETATTR", "LINK"},
+        {"PUTFH CREATE GETFH GETATTR", "CREATE"},
+        {"PUTFH GET_DIR_DELEGATION GETATTR", "GETATTR"},
+        {"PUTFH LAYOUTRETURN GETATTR CLOSE", "CLOSE"},
+        {"PUTFH OPEN GETFH ACCESS GETATTR LAYOUTGET", "OPEN"},
+        {"PUTFH OPEN ACCESS GETATTR LAYOUTGET", "OPEN"},
+        {"PUTFH LAYOUTRETURN OPEN_DOWNGRADE", "OPEN_DOWNGRADE"},
+        {"PUTFH SETATTR GETATTR", "SETATTR"},
+        {"PUTFH WRITE GETATTR", "WRITE"},
+        {"PUTFH SETATTR DELEGRETURN", "DELEGRETURN"},
+        {"PUTFH SETATTR GETATTR DELEGRETURN", "DELEGRETURN"},
+        {"PUTFH LAYOUTRETURN SETATTR GETATTR DELEGRETURN", "DELEGRETURN"},
+        {"PUTFH GETATTR RENEW", "GETATTR"},
+        {"PUTFH LOOKUP GETATTR", "LOOKUP"},
+        {"PUTFH GETFH RENEW", "GETFH"},
+        {"PUTFH LAYOUTCOMMIT GETATTR", "LAYOUTCOMMIT"},
+        {"PUTFH ALLOCATE GETATTR", "ALLOCATE"},
+        {"PUTFH DEALLOCATE GETATTR", "DEALLOCATE"},
+        {"PUTFH DEALLOCATE ALLOCATE GETATTR", "DEALLOCATE"},
+        {"PUTFH SAVEFH PUTFH COPY COMMIT", "COPY"},
+        {"PUTFH SAVEFH PUTFH CLONE GETATTR", "CLONE"},
+        {"PUTFH SETXATTR GETATTR", "SETXATTR"},
+        {"PUTFH REMOVEXATTR GETATTR", "REMOVEXATTR"},
+    };
+    for (const auto& [names, purpose] : purposes) {
+        std::vector<Xdr> operations{sequence()};
+        std::istringstream words(names);
+        for (std::string name; words >> name;)
+            operations.push_back(
+                std::ranges::find(samples, name, &NamedOperations::value_type::first)->second);
+        EXPECT_EQ(main_of(operations), purpose) << names;
+    }
+}
+
+TEST(Compound, HeadThatEndsInsideALongSetattrIsEnough) {
+    const Xdr set_label = op(34, {stateid, bitmap}).opaque(std::string(2048, 'l'));
+    EXPECT_EQ(operation_name(decode_head({sequence(), file, set_label, getattr}).procedure), "SETATTR");
 }
 
 TEST(Compound, StepsOverEveryOperation) {

@@ -271,7 +271,7 @@ void RxMatcher::on_abort(RxCall& call, const RxMessage& message, const ThreadHan
     }
     if (!is_inbound(message)) call.clock.send(transfer);
     const auto& abort = std::get<RxAbort>(message.packet.body);
-    call.call.status = {Status::Table::rx, abort.code};
+    call.call.status = {abort.is_yfs_rxgk ? Status::Table::yfs_rxgk : Status::Table::rx, abort.code};
     report(call, abort.is_success() ? Outcome::answered : Outcome::aborted);
 }
 

@@ -54,6 +54,13 @@ std::optional<SlotUse> read_slot_use(XdrReader& reader) {
     return reader.ok() ? std::optional(use) : std::nullopt;
 }
 
+/// An ACL or a label is never set in passing, and may be too long for what follows it to have been copied.
+bool sets_much(XdrReader setattr) {
+    constexpr std::uint32_t longest_in_passing = 64;
+    xdr::fields<xdr::fixed<16>, xdr::array_of<xdr::u32>>(setattr);  // stateid, bitmap
+    return setattr.u32() > longest_in_passing;
+}
+
 /// Takes a COMPOUND's operations in order, up to the one that settles what it is for.
 class CompoundSummary {
   public:
@@ -70,6 +77,7 @@ class CompoundSummary {
         if (is_first && operation == sequence_operation(form_)) add_slot(arguments);
         fingerprint_.add(operation);
         if (form_ != Form::nfs_callback) handles_.apply(operation, arguments);
+        if (operation == op::setattr && sets_much(arguments)) rank = Rank::work;
         if (is_first || rank > main_rank_) {
             main_operation_ = operation;
             main_rank_ = rank;

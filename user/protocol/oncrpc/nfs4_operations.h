@@ -19,6 +19,7 @@ inline constexpr std::uint32_t putpubfh = 23;
 inline constexpr std::uint32_t putrootfh = 24;
 inline constexpr std::uint32_t restorefh = 31;
 inline constexpr std::uint32_t savefh = 32;
+inline constexpr std::uint32_t setattr = 34;
 inline constexpr std::uint32_t sequence = 53;
 inline constexpr std::uint32_t illegal = 10044;
 }  // namespace op
@@ -30,10 +31,11 @@ inline constexpr std::uint32_t session_id_size = 16;
 enum class Rank : std::uint8_t {
     session,
     handle,      ///< Selects the file for what follows.
-    companion,   ///< Guards another operation, or fetches the handle that one produced.
+    companion,   ///< Guards another operation, fetches its handle, or asks for a lease on the way.
     attributes,  ///< Clients add a GETATTR before or after almost anything.
     access,
     preparation,  ///< Walks a path or returns a layout, either for its own sake or ahead of the real work.
+    update,       ///< Sets a few attributes, as a client also does when it returns a delegation.
     work,
 };
 

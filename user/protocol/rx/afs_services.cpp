@@ -9,6 +9,7 @@ namespace {
 using enum VolumeArgument;
 
 // The names and numbers of OpenAFS's interface files (*.xg), and of OpenAFS-OSD's for rxosd.
+// Since 1.8.14 those call 134 OldStoreACL. It keeps its name here, as older peers have no other StoreACL.
 // clang-format off
 constexpr auto fileserver = std::to_array<OpcodeInfo>({
     {130, "FetchData", fid}, {131, "FetchACL", fid}, {132, "FetchStatus", fid}, {133, "StoreData", fid},
@@ -20,7 +21,8 @@ constexpr auto fileserver = std::to_array<OpcodeInfo>({
     {151, "GetRootVolume"}, {152, "CheckToken"}, {153, "GetTime"}, {154, "NGetVolumeInfo"},
     {155, "BulkStatus", fid_list}, {156, "SetLock", fid}, {157, "ExtendLock", fid}, {158, "ReleaseLock", fid},
     {159, "XStatsVersion"}, {160, "GetXStats"}, {161, "Lookup", fid}, {162, "FlushCPS"},
-    {163, "DFSSymlink", fid}, {220, "FsCmd", fid}, {65536, "InlineBulkStatus", fid_list},
+    {163, "DFSSymlink", fid}, {164, "StoreACL", fid}, {220, "FsCmd", fid},
+    {65536, "InlineBulkStatus", fid_list},
     {65537, "FetchData64", fid}, {65538, "StoreData64", fid}, {65539, "GiveUpAllCallBacks"},
     {65540, "GetCapabilities"}, {65541, "CallBackRxConnAddr"}, {65542, "GetStatistics64"},
 });

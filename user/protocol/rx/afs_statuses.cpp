@@ -7,6 +7,8 @@
 namespace rpcscope::protocol::afs {
 namespace {
 
+constexpr std::int32_t first_rxgk_code = 1233242880;
+
 /// OpenAFS numbers each of its error tables consecutively from a base.
 template <std::size_t Size>
 // NOLINTNEXTLINE(*-avoid-c-arrays): only a C array takes its size from a braced list.
@@ -80,6 +82,12 @@ constexpr auto statuses = joined(
         "RXKADNOAUTH", "RXKADBADKEY", "RXKADBADTICKET", "RXKADUNKNOWNKEY", "RXKADEXPIRED", "RXKADSEALEDINCON",
         "RXKADDATALEN", "RXKADILLEGALLEVEL",
     }),
+    // rxgk.
+    counted_from(first_rxgk_code, {
+        "RXGK_INCONSISTENCY", "RXGK_PACKETSHORT", "RXGK_BADCHALLENGE", "RXGK_BADETYPE", "RXGK_BADLEVEL",
+        "RXGK_BADKEYNO", "RXGK_EXPIRED", "RXGK_NOTAUTH", "RXGK_BAD_TOKEN", "RXGK_SEALED_INCON",
+        "RXGK_DATA_LEN", "RXGK_BAD_QOP",
+    }),
     // Ubik.
     counted_from(5376, {
         "UNOQUORUM", "UNOTSYNC", "UNHOSTS", "UIOERROR", "UINTERNAL", "USYNC", "UNOENT", "UBADLOCK", "UBADLOG",
@@ -115,12 +123,26 @@ constexpr auto statuses = joined(
         "VOLSERBADNAME", "VOLSERVOLMOVED", "VOLSERBADOP", "VOLSERBADRELEASE", "VOLSERVOLBUSY",
         "VOLSERNO_MEMORY", "VOLSERNOVOL", "VOLSERMULTIRWVOL", "VOLSERFAILEDOP",
     }));
+
+constexpr auto yfs_rxgk_statuses = counted_from(first_rxgk_code, {
+    "RXGK_INCONSISTENCY", "RXGK_PACKETSHORT", "RXGK_BADCHALLENGE", "RXGK_SEALEDINCON", "RXGK_NOTAUTH",
+    "RXGK_EXPIRED", "RXGK_BADLEVEL", "RXGK_BADKEYNO", "RXGK_NOTRXGK", "RXGK_UNSUPPORTED", "RXGK_GSSERROR",
+});
 // clang-format on
 
 }  // namespace
 
 std::span<const StatusName> status_names() {
     return statuses;
+}
+
+std::span<const StatusName> yfs_rxgk_status_names() {
+    return yfs_rxgk_statuses;
+}
+
+bool is_rxgk_code(std::int32_t code) {
+    constexpr std::int32_t codes_in_a_table = 256;
+    return code >= first_rxgk_code && code < first_rxgk_code + codes_in_a_table;
 }
 
 }  // namespace rpcscope::protocol::afs

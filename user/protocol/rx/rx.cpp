@@ -7,6 +7,7 @@
 #include "bpf/recognise.h"
 #include "protocol/rx/afs_request.h"
 #include "protocol/rx/afs_services.h"
+#include "protocol/rx/afs_statuses.h"
 #include "protocol/xdr_reader.h"
 
 namespace rpcscope::protocol::rx {
@@ -152,6 +153,8 @@ std::optional<Body> decode_abort(const Header& header, const Payload& payload) {
     XdrReader reader(payload.head);
     const RxAbort abort{static_cast<std::int32_t>(reader.u32())};
     if (!reader.ok() || payload.length > longest_signal) return std::nullopt;
+    constexpr std::uint8_t yfs_rxgk = 6;
+    if (afs::is_rxgk_code(abort.code)) return RxAbort{abort.code, header.security_index == yfs_rxgk};
     // Ubik votes yes by returning the time of day, which Rx sends like any other code but 0.
     constexpr std::int32_t earliest_vote = 1'000'000'000;
     if (header.service == afs::vote_service && abort.code >= earliest_vote) return RxAbort::success();

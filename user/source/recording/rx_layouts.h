@@ -34,7 +34,7 @@ template <>
 struct Layout<RxAbort> {
     using S = RxAbort;
     static constexpr unsigned kind = 3;
-    using Stored = Fields<Field<1, &S::code>>;
+    using Stored = Fields<Field<1, &S::code>, Field<2, &S::is_yfs_rxgk>>;
 };
 
 template <>
