@@ -93,7 +93,8 @@ class Cluster:
 
     def ganesha(self) -> Ganesha:
         """A Ganesha, not yet started, that also exports the file system as EXPORT."""
-        return Ganesha(extra_config=_GANESHA_CONFIG.format(config=self._config, export=EXPORT))
+        # Only the machine's own has the Ceph back end.
+        return Ganesha(extra_config=_GANESHA_CONFIG.format(config=self._config, export=EXPORT), suite=None)
 
     def stopped(self, daemon: str) -> AbstractContextManager[None]:
         """Keeps a daemon from running. Its connections stay open."""

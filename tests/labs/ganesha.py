@@ -1,12 +1,12 @@
 """A throw-away NFS-Ganesha, from the distribution's unmodified binary."""
 
-import re
 import socket
 import tempfile
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from . import disk, nfs, scheduling
+from .ganesha_builds import DEFAULT_SUITE, PROGRAM, in_suite, required_core_options
 from .isolation import require_isolation
 from .process import PATIENCE, LabError, background, run, wait_until
 from .rpc import Connection
@@ -20,7 +20,7 @@ VFS = "/vfs"
 _CONFIG = """
 NFS_CORE_PARAM {{
     Protocols = 3, 4; NFS_Port = {nfs_port}; MNT_Port = {mount_port}; Mount_Path_Pseudo = true;
-    Enable_NLM = false; Enable_RQUOTA = false; {core_options}
+    Enable_UDP = true; Enable_NLM = false; Enable_RQUOTA = false; {core_options}
 }}
 NFSV4 {{
     Graceless = true; Minor_Versions = 0, 1, 2; Only_Numeric_Owners = true; RecoveryRoot = "{directory}";
@@ -42,19 +42,6 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def release() -> tuple[int, ...]:
-    """(6, 5) for V6.5."""
-    version = run("ganesha.nfsd", "-v")
-    if not (found := re.search(r"Release = V?(\d+(\.\d+)*)", version)):
-        raise LabError(f"Ganesha gave no version: {version}")
-    return tuple(map(int, found[1].split(".")))
-
-
-def required_core_options() -> str:
-    """From V6 on, Ganesha exits without CAP_SYS_RESOURCE, which root may lack in a container."""
-    return "allow_set_io_flusher_fail = true; " if release() >= (6,) else ""
-
-
 class Ganesha:
     """Serves NFSv3 (TCP, UDP) and v4.0 to v4.2 on loopback, over IPv4 and IPv6, inside a `with` block.
 
@@ -64,11 +51,15 @@ class Ganesha:
     With `async_delay_us`, other threads complete MEM's reads and writes after that delay (1,000 at most).
     With `delegations`, the server tests a v4.0 client's callback path.
     With `second`, it runs beside another Ganesha: on the next ports, and with that one's rpcbind.
+    With `suite`, it is that Debian suite's. With `program`, it is started from that path.
     """
 
     def __init__(self, *, disk: bool = False, async_delay_us: int = 0, delegations: bool = False,
                  core_options: str = "", extra_config: str = "", second: bool = False,
-                 log_disk: bool = False, in_memory: bool = False) -> None:
+                 log_disk: bool = False, in_memory: bool = False, suite: str | None = DEFAULT_SUITE,
+                 program: Path = PROGRAM) -> None:
+        self.suite = suite
+        self._program = program
         self._second = second
         self.nfs_port, self.mount_port = NFS_PORT + second, MOUNT_PORT + second
         self._disk = disk
@@ -87,6 +78,9 @@ class Ganesha:
             self.disk_path, self.log_disk_path = self.directory / "disk", self.directory / "spare"
             if self._disk:
                 self._cleanup.enter_context(disk.mounted(self.disk_path))
+                if self.suite:
+                    # So that the server's own mount namespace gets what a test mounts below the export.
+                    run("mount", "--no-mtab", "--make-shared", self.disk_path)
             if self._log_disk:
                 self._cleanup.enter_context(disk.mounted(self.log_disk_path))
             if not self._second:
@@ -134,7 +128,7 @@ class Ganesha:
         config = _CONFIG.format(nfs_port=self.nfs_port, mount_port=self.mount_port, directory=self.directory,
                                 mem=MEM, delegations=self._delegations,
                                 async_threads=4 if self._async_delay_us else 0,
-                                core_options=required_core_options() + self._core_options,
+                                core_options=required_core_options(self.suite) + self._core_options,
                                 mem_options=mem_options if self._async_delay_us else "")
         if self._disk:
             config += _VFS_EXPORT.format(path=self.disk_path, vfs=VFS)
@@ -147,8 +141,9 @@ class Ganesha:
         self.log = (self.log_disk_path if self._log_disk else self.directory) / "ganesha.log"
         config.write_text(self._config())
         self.log.write_text("")
-        self.process = self._cleanup.enter_context(background(
-            "ganesha.nfsd", "-F", "-f", config, "-L", self.log, "-p", self.directory / "ganesha.pid"))
+        self.process = self._cleanup.enter_context(background(*in_suite(
+            self.suite, self._program, "-F", "-f", config, "-L", self.log,
+            "-p", self.directory / "ganesha.pid")))
         self.pid = self.process.pid
         wait_until(self._initialised, "Ganesha to start", timeout=2 * PATIENCE)
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .ganesha import MEM, NFS_PORT, Ganesha, required_core_options
+from .ganesha import MEM, NFS_PORT, Ganesha
+from .ganesha_builds import PROGRAM, in_suite, required_core_options
 from .process import PATIENCE, LabError, background, run, wait_until
 
 BACK_END = "192.0.2.9"
@@ -39,10 +40,11 @@ def proxy_for(back_end: Ganesha) -> Iterator[int]:
     directory.mkdir()
     config, log = directory / "conf", directory / "log"
     config.write_text(_CONFIG.format(port=PROXY_PORT, directory=directory, mem=MEM, proxied=PROXIED,
-                                     back_end=BACK_END, back_end_port=NFS_PORT, core=required_core_options()))
+                                     back_end=BACK_END, back_end_port=NFS_PORT,
+                                     core=required_core_options(back_end.suite)))
     log.touch()
     options = ["-F", "-f", str(config), "-L", str(log), "-p", str(directory / "pid")]
-    with _back_end_address(), background("ganesha.nfsd", *options) as proxy:
+    with _back_end_address(), background(*in_suite(back_end.suite, PROGRAM, *options)) as proxy:
         def initialised() -> bool:
             text = log.read_text(errors="replace")
             if proxy.poll() is not None:

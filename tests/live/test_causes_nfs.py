@@ -28,7 +28,9 @@ def drain(client):
     received = 0
     while client.readable() or observe.server_queues(client)[1] or client.readable(0.2):
         if client.readable(0.01):
-            received += len(client.socket.recv(MIB))
+            data = client.socket.recv(MIB)
+            assert data, "the server closed the connection"
+            received += len(data)
     return received
 
 

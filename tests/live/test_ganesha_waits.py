@@ -9,8 +9,8 @@ from labs.tracer import Tracer
 
 # Debian's libc names neither start_thread nor clone3 unless its debug symbols are installed.
 THREAD_START = ("clone", "libc.so")
-# In glibc's pthread_rwlock_t. Ganesha's LOOKUPs want the lock for writing.
-WRITERS_FUTEX_OFFSET = 12
+# In glibc's pthread_rwlock_t. Ganesha 4.3's LOOKUPs want the lock for writing, and 15.2's for reading.
+FUTEX_OFFSETS = {"pthread_rwlock_rdlock": 8, "pthread_rwlock_wrlock": 12}
 
 
 def test_convoy(ganesha_on_disk):
@@ -24,14 +24,14 @@ def test_convoy(ganesha_on_disk):
 
     lock, *others = trace.report["locks"]
     assert (lock["kind"], lock["calls_delayed"], lock["still_waiting"]) == ("rwlock", 8, 0)
-    assert int(lock["address"], 16) == convoy.futex - WRITERS_FUTEX_OFFSET
     assert lock["wait_ns"] >= lock["call_wait_ns"] >= 8 * 0.9 * convoy.blocked_ns
     assert "LOOKUP" in lock["waiters"][0]["procedure"]
 
     stack = lock["waiters"][0]["stack"]
     assert any(name in stack[0] for name in THREAD_START), stack
     assert any("libganesha_nfsd" in frame or "nfs3_lookup" in frame for frame in stack), stack
-    assert "pthread_rwlock_wrlock" in " ".join(stack[-3:]), stack
+    (offset,) = [offset for function, offset in FUTEX_OFFSETS.items() if function in " ".join(stack[-3:])]
+    assert int(lock["address"], 16) == convoy.futex - offset
 
 
 def test_an_idle_server_shows_no_contention(ganesha):

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 #include <vector>
 
 #include "symbols/code/calls.h"
@@ -21,6 +22,8 @@ struct Path {
     std::uint64_t address = 0;
     bool has_failed = false;  ///< A branch has gone by the call's result.
     int guesses = 0;          ///< Branches since then that went by something unknown.
+    bool has_asked = false;   ///< It has passed a call, which must prove to be a test of the log level.
+    bool has_answer = false;  ///< The next branch went by that call's result, as it does after such a test.
 };
 
 /// "&table->lock" from "pthread_mutex_lock(&table->lock) == 0".
@@ -35,15 +38,24 @@ std::string argument_in(const std::string& condition) {
 
 /// A path can run on past the handling of the failure, to a message about something else.
 bool is_about_failure(const Message& message, const Path& path) {
-    if (!path.has_failed || message.line == 0) return false;
-    if (message.is_assertion) return path.guesses == 0;
+    if (!path.has_failed || message.line == 0 || path.has_asked != path.has_answer) return false;
+    if (message.is_assertion) return path.guesses == 0 && !path.has_asked;
     const std::string text = absl::AsciiStrToLower(message.text);
     const auto has = [&](const char* word) { return absl::StrContains(text, word); };
     return (has("lock") || has("mutex") || has("cond")) && (has("error") || has("fail"));
 }
 
+/// Ganesha 15 asks a function whether to log. This goes on past one such call, as if it had said yes.
+void pass_level_test(Path path, const Instruction& call, std::vector<Path>& paths) {
+    if (!path.has_failed || std::exchange(path.has_asked, true)) return;
+    path.machine.execute(call);
+    path.machine[path.machine.convention().result] = Value::of(1, true);
+    path.address = call.end();
+    paths.push_back(std::move(path));
+}
+
 /// Follows each way from a failed call to the next call, and collects the messages.
-std::vector<Message> messages_after(Image& image, Path start) {
+std::vector<Message> messages_after(Image& image, Path start, bool passes_level_test) {
     std::vector<Message> messages;
     std::vector<Path> paths{std::move(start)};
     for (int steps = 0; !paths.empty(); ++steps) {
@@ -54,12 +66,18 @@ std::vector<Message> messages_after(Image& image, Path start) {
         if (instruction->flow == Flow::call) {
             auto message = message_of(path.machine, image);
             if (message && is_about_failure(*message, path)) messages.push_back(std::move(*message));
+            if (!message && passes_level_test) pass_level_test(std::move(path), *instruction, paths);
             continue;
         }
         const std::optional<bool> is_taken = path.machine.execute(*instruction);
         const bool jumps = instruction->flow != Flow::next && is_taken.value_or(true);
         if (jumps && !instruction->destination.is_constant()) continue;
-        path.has_failed = path.has_failed || (is_taken && path.machine.compared().left.is_marked);
+        const bool goes_by_result = is_taken && path.machine.compared().left.is_marked;
+        path.has_failed = path.has_failed || goes_by_result;
+        if (path.has_asked && !path.has_answer && instruction->flow != Flow::next) {
+            if (!goes_by_result) continue;
+            path.has_answer = true;
+        }
         if (instruction->flow == Flow::branch && !is_taken) {
             if (!path.has_failed || ++path.guesses > most_guesses) continue;
             paths.emplace_back(path).address = instruction->end();
@@ -80,7 +98,8 @@ std::optional<Message> lock_failure_message(Image& image, const AddressRange& fu
         Path path{machine, return_address};
         path.machine.execute(call);
         path.machine[machine.convention().result] = Value::of(EINVAL, true);
-        messages = messages_after(image, std::move(path));
+        messages = messages_after(image, path, false);
+        if (messages.empty()) messages = messages_after(image, std::move(path), true);
     });
     const auto is_elsewhere = [&](const Message& other) {
         return other.line != messages.front().line || other.file != messages.front().file;
