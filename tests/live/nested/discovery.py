@@ -1,16 +1,20 @@
 """Run by test_ganesha_options.py, as the first process of a pid namespace."""
 
 import os
+import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from labs import nfs, rpc
-from labs.ganesha import RPCBIND_PORT, is_listening
+from labs import causes, nfs, rpc
+from labs.ganesha import RPCBIND_PORT, Ganesha, is_listening
+from labs.ganesha_builds import PROGRAM
 from labs.paths import RPCSCOPE
 from labs.process import PATIENCE, background, run, wait_until
+from labs.self_check import Answers
+from labs.serve import Serve
 from labs.tracer import Tracer
 
 
@@ -53,6 +57,27 @@ def test_a_name_is_followed_across_restarts(ganesha, options):
 
     assert [(call["pid"], call["xid"]) for call in trace.select(role="server")] == expected
     assert all("socket_queue" in call["phases_ns"] for call in trace.select(role="server"))
+
+
+def test_ibms_build_is_a_ganesha(tmp_path):
+    # The kernel keeps 15 characters of this name.
+    program = Path(shutil.copy(PROGRAM, tmp_path / "gpfs.ganesha.nfsd"))
+    with Serve() as serve, Ganesha(program=program, core_options="RPC_Max_Connections = 24;") as server:
+        server.connect().call(nfs.null())
+        serve.wait_for(1, "calls_total", role="server", procedure="NULL")
+        assert [target["pid"] for target in Answers().targets] == [server.pid]
+
+        with Tracer([]) as trace:
+            with server.stopped():
+                clients = [server.connect() for _ in range(60)]
+                for client in clients:
+                    client.send(nfs.null())
+            for client in clients:
+                with suppress(ConnectionResetError):
+                    client.receive()
+
+    assert {call["pid"] for call in trace.calls} == {server.pid}
+    assert "RPC_Max_Connections" in causes.root(trace, "connections_dropped")["advice"]
 
 
 def call_rpcbind():

@@ -14,8 +14,9 @@
 namespace rpcscope::source {
 namespace {
 
-constexpr auto known_daemons = std::to_array<std::string_view>(
-    {"ganesha.nfsd", "dafileserver", "fileserver", "davolserver", "volserver", "ptserver", "vlserver"});
+constexpr auto known_daemons =
+    std::to_array<std::string_view>({"ganesha.nfsd", "gpfs.ganesha.nfsd", "dafileserver", "fileserver",
+                                     "davolserver", "volserver", "ptserver", "vlserver"});
 
 // The kernel keeps no more of a process's name.
 constexpr std::size_t longest_name = 15;
@@ -94,7 +95,7 @@ Targets find_targets(const TargetSelection& selection, WhenAbsent when_absent) {
         }
     }
     if (!targets.by_pid.empty() || !targets.names.empty()) return targets;
-    targets.names.assign(known_daemons.begin(), known_daemons.end());
+    for (const std::string_view name : known_daemons) targets.names.push_back(as_kernel_keeps(name));
     if (must_run && targets.named_processes().empty()) throw no_server_found();
     return targets;
 }
