@@ -50,7 +50,8 @@ void keep_last_symbols(Entries& entries) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(std::span<const ElfFile* const> files) : answers_(max_answers) {
+SymbolTable::SymbolTable(std::span<const ElfFile* const> files)
+    : answers_(max_answers), next_starts_(max_answers) {
     for (const ElfFile* file : files) {
         if (file == nullptr) continue;
         for (const char* name : {".symtab", ".dynsym"}) {
@@ -69,6 +70,15 @@ const Symbol* SymbolTable::find(std::uint64_t address) {
                                   index_ ? search(*index_, address) : search(entries_near(address), address));
     }
     return *answer ? &**answer : nullptr;
+}
+
+const Symbol* SymbolTable::find_next(std::uint64_t address) {
+    if (const std::uint64_t* known = next_starts_.find(address)) return find(*known);
+    std::uint64_t start = UINT64_MAX;
+    for_each_entry([&](const Entry& entry) {
+        if (entry.start > address) start = std::min(start, entry.start);
+    });
+    return find(next_starts_.insert(address, start));
 }
 
 template <typename Visitor>

@@ -29,6 +29,8 @@ class SymbolTable {
     /// The symbol whose size covers `address`, or null. Of several aliases it is the most public.
     /// The pointer lasts until the next call.
     const Symbol* find(std::uint64_t address);
+    /// The first symbol that starts above `address`, or null. The pointer lasts until the next call.
+    const Symbol* find_next(std::uint64_t address);
 
   private:
     struct Source {
@@ -55,6 +57,7 @@ class SymbolTable {
     int passes_ = 0;
     std::optional<std::vector<Entry>> index_;
     BoundedCache<std::uint64_t, std::optional<Symbol>> answers_;
+    BoundedCache<std::uint64_t, std::uint64_t> next_starts_;
 };
 
 }  // namespace rpcscope::symbols

@@ -105,6 +105,13 @@ StackRef Symbolizer::name_stack(std::uint32_t pid, const Backtrace& backtrace) {
     return implementation_->stacks.name(implementation_->processes[pid], backtrace);
 }
 
+std::string Symbolizer::symbol_after(std::uint32_t pid, std::uint64_t address) {
+    const Region* code = implementation_->processes[pid].find_code(address);
+    if (code == nullptr || !code->file) return {};
+    const Symbol* symbol = code->file->symbols().find_next(address - code->bias);
+    return symbol != nullptr ? symbol->name : std::string();
+}
+
 Label Symbolizer::name_global(std::uint32_t pid, std::uint64_t address) {
     AddressSpace& space = implementation_->processes[pid];
     const Region* segment = space.find_segment(address);

@@ -80,6 +80,9 @@ class Symbolizer {
     /// The same object for equal stacks, as long as a bounded cache holds it.
     StackRef name_stack(std::uint32_t pid, const Backtrace& backtrace);
 
+    /// The first symbol that follows this code in its file. Empty if there is none.
+    std::string symbol_after(std::uint32_t pid, std::uint64_t address);
+
     /// A global variable: "stats_lock", "pool+0x28", or "server+0x4a040" without a symbol.
     /// Null for an address on the heap or a stack.
     Label name_global(std::uint32_t pid, std::uint64_t address);

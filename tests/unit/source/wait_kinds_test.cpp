@@ -13,7 +13,7 @@ namespace {
 FutexCaller caller_in(std::initializer_list<const char*> names_from_root) {
     Stack stack;
     for (const char* name : names_from_root) stack.frames.push_back({.name = name});
-    return futex_caller(stack);
+    return futex_caller(stack, [](std::size_t) { return std::string(); });
 }
 
 std::uint64_t address_of(const void* pointer) {
@@ -91,6 +91,55 @@ TEST(FutexCallers, TheInnermostKnownFrameDecides) {
     EXPECT_EQ(caller_in({}), FutexCaller::unknown);
 }
 
+/// Each frame is a file and a name, which is an offset if it starts with that file.
+FutexCaller caller_among(std::initializer_list<std::pair<std::string, std::string>> frames_from_root,
+                         const std::string& next_symbol = "") {
+    Stack stack;
+    for (const auto& [file, name] : frames_from_root) {
+        stack.frames.push_back({.name = name,
+                                .module = std::make_shared<const Module>(Module{"/lib/" + file}),
+                                .named = !name.starts_with(file)});
+    }
+    return futex_caller(stack, [&](std::size_t) { return next_symbol; });
+}
+
+TEST(FutexCallers, AnyNumberOfTheCLibrarysFramesIsPassed) {
+    const std::pair<std::string, std::string> nameless{"libc.so.6", "libc.so.6+0x10"};
+    EXPECT_EQ(caller_among({{"libc.so.6", "pthread_cond_wait"}, nameless, nameless, nameless, nameless}),
+              FutexCaller::condition);
+}
+
+TEST(FutexCallers, SignallingIsNoWaitOnTheCondition) {
+    EXPECT_EQ(caller_in({"main", "pthread_cond_signal"}), FutexCaller::not_a_lock);
+}
+
+TEST(FutexCallers, ANamelessFunctionIsTheAllocatorsIfItLiesBeforeOneThatIs) {
+    const auto before = [](const std::string& symbol) {
+        return caller_among(
+            {{"server", "handle"}, {"libc.so.6", "libc.so.6+0x10"}, {"libc.so.6", "__lll_lock_wait_private"}},
+            symbol);
+    };
+    EXPECT_EQ(before("malloc"), FutexCaller::allocator);
+    EXPECT_EQ(before("tzset"), FutexCaller::unknown);
+    EXPECT_EQ(before("pthread_mutex_lock"), FutexCaller::unknown);
+}
+
+TEST(FutexCallers, OtherAllocatorsAreKnownLinkedInToo) {
+    EXPECT_EQ(caller_among({{"server", "je_malloc_mutex_lock_slow"}, {"libc.so.6", "pthread_mutex_lock"}}),
+              FutexCaller::allocator_mutex);
+    EXPECT_EQ(caller_among({{"server", "tcmalloc::CentralFreeList::RemoveRange"},
+                            {"server", "SpinLock::SlowLock"},
+                            {"server", "base::internal::SpinLockDelay"},
+                            {"libc.so.6", "syscall"}}),
+              FutexCaller::allocator);
+}
+
+TEST(FutexCallers, JemallocsBackgroundThreadWaitsForNoLock) {
+    EXPECT_EQ(
+        caller_among({{"libjemalloc.so.2", "libjemalloc.so.2+0x10"}, {"libc.so.6", "pthread_cond_wait"}}),
+        FutexCaller::condition);
+}
+
 TEST(FutexWaits, TheCallerTellsARwlockFromAConditionWhateverTheValue) {
     for (const std::uint32_t value : {0, 2, 3}) {
         EXPECT_EQ(futex_wait_kind(FutexCaller::rwlock, FUTEX_WAIT_BITSET, value, false), WaitKind::rwlock);
@@ -119,6 +168,22 @@ TEST(LockAddresses, EveryFutexWordOfALockLeadsToOneAddress) {
               address_of(&rwlock));
     EXPECT_EQ(lock_address(WaitKind::condition, 0x1028), lock_address(WaitKind::condition, 0x102c));
     EXPECT_EQ(lock_address(WaitKind::mutex, 0x1004), 0x1004U);
+}
+
+TEST(LockAddresses, AConditionsLayoutComesFromItsWaitersCleanupRecord) {
+    constexpr std::uint64_t sp = 0x7000;
+    constexpr std::uint64_t futex = 0x102c;
+    const auto offset_in = [&](const std::vector<std::uint64_t>& stack) {
+        return condition_words_offset(
+            futex, sp,
+            {reinterpret_cast<const std::uint8_t*>(stack.data()), stack.size() * sizeof(std::uint64_t)});
+    };
+    // Each begins with a saved register that holds the other layout's address.
+    EXPECT_EQ(offset_in({0x1008, sp + 16, 7, 0x1000}), 40U);
+    EXPECT_EQ(offset_in({0x1000, sp + 16, 7, 0x1008}), 32U);
+    EXPECT_EQ(offset_in({0x1000, sp + 16, 7}), std::nullopt);
+    EXPECT_EQ(offset_in({sp + 4, sp - 12}), std::nullopt);
+    EXPECT_EQ(offset_in({}), std::nullopt);
 }
 
 }  // namespace

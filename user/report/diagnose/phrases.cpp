@@ -38,6 +38,8 @@ std::string lock_name(const Report& report, const LockRecord& lock) {
 
 std::string lock_text(const Report& report, const LockRecord& lock, const CodePlace& place) {
     const LockRecord listed = as_listed(report, lock);
+    if (listed.kind == correlate::LockKind::allocator)
+        return "the allocator's lock" + (place.lock_place.empty() ? "" : " " + place.lock_place);
     const bool is_inferred = listed.name.starts_with(inferred_mark);
     const bool is_offset = correlate::is_offset_name(listed.name, place.library);
     if (listed.is_global && !is_inferred && !is_offset) return listed.name;

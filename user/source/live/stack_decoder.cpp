@@ -34,7 +34,9 @@ std::uint32_t StackDecoder::thread_known_as(std::uint32_t pid, std::uint32_t inn
 
 StackDecoder::Site StackDecoder::name_site(std::uint32_t pid, bool from_whole_copy) {
     Site site{symbolizer_.name_stack(pid, backtrace_), hash_of(pid, backtrace_)};
-    site.caller = futex_caller(*site.stack);
+    site.caller = futex_caller(*site.stack, [&](std::size_t frames_out) {
+        return symbolizer_.symbol_after(pid, backtrace_.addresses.at(frames_out));
+    });
     site.from_whole_copy = from_whole_copy;
     return site;
 }
@@ -82,6 +84,7 @@ StackDecoder::Site StackDecoder::site_of(const stack_record& record) {
 }
 
 void StackDecoder::forget_process(std::uint32_t pid) {
+    condition_offsets_.erase(pid);
     for (const std::uint64_t site : places_.forget_process(pid)) shared_sites_.erase(site);
 }
 
@@ -127,15 +130,29 @@ ThreadBlocked StackDecoder::blocked(const stack_record& record) {
     return blocked;
 }
 
+std::uint64_t StackDecoder::condition_offset(const stack_record& record) {
+    const std::uint32_t pid = record.header.pid;
+    if (const auto known = condition_offsets_.find(pid); known != condition_offsets_.end())
+        return known->second;
+    // A record with a site has no stack, but the first from its place had one.
+    if (record.site != 0) return old_condition_words_offset;
+    const auto found =
+        condition_words_offset(record.futex.address, record.sp, {record.stack, record.stack_length});
+    return found ? condition_offsets_[pid] = *found : old_condition_words_offset;
+}
+
 void StackDecoder::describe_futex(const stack_record& record, FutexCaller caller, ThreadBlocked& blocked) {
     const futex_state& futex = record.futex;
     const std::uint32_t recorded_owner =
         is_priority_inheriting(futex.operation) ? futex.word & FUTEX_TID_MASK : futex.mutex_owner;
     const std::uint32_t mutex_owner = thread_known_as(blocked.pid, recorded_owner);
     blocked.kind = futex_wait_kind(caller, futex.operation, futex.expected, mutex_owner != 0);
-    blocked.address = lock_address(blocked.kind, futex.address);
+    blocked.address = blocked.kind == WaitKind::condition
+                          ? lock_address(blocked.kind, futex.address, condition_offset(record))
+                          : lock_address(blocked.kind, futex.address);
     blocked.lock_name = symbolizer_.name_global(blocked.pid, blocked.address);
-    if (blocked.kind == WaitKind::mutex) blocked.owner_tid = mutex_owner;
+    if (blocked.kind == WaitKind::mutex || caller == FutexCaller::allocator_mutex)
+        blocked.owner_tid = mutex_owner;
     // No thread has a higher id, and robust mutexes keep other values there.
     constexpr std::uint32_t highest_tid = 1 << 22;
     blocked.owner_exited = caller == FutexCaller::mutex && mutex_owner == 0 && recorded_owner != 0 &&

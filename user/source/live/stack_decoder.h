@@ -59,6 +59,7 @@ class StackDecoder {
 
     Site site_of(const stack_record& record);
     Site name_site(std::uint32_t pid, bool from_whole_copy);
+    std::uint64_t condition_offset(const stack_record& record);
     void describe_futex(const stack_record& record, FutexCaller caller, ThreadBlocked& blocked);
     [[nodiscard]] std::uint32_t thread_known_as(std::uint32_t pid, std::uint32_t inner_tid) const;
 
@@ -70,6 +71,7 @@ class StackDecoder {
     /// By the top frames and the depth, which is all that most records hold.
     BoundedCache<std::uint64_t, Site> sites_{14 * 1024};
     absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> tids_;
+    absl::flat_hash_map<std::uint32_t, std::uint64_t> condition_offsets_;  ///< By process.
 };
 
 }  // namespace rpcscope::source

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <string_view>
 
 namespace rpcscope::source {
@@ -87,26 +88,9 @@ WaitKind read_or_write(const BlockedState& state, WaitKind on_socket) {
     return on_file ? WaitKind::file_system : WaitKind::other;
 }
 
-bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-FutexCaller caller_named(std::string_view name) {
-    for (const std::string_view decoration : {"__GI_", "__libc_"}) {
-        if (name.starts_with(decoration)) name.remove_prefix(decoration.size());
-    }
-    name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-    if (starts_with_any(name, {"pthread_mutex_", "mtx_"})) return FutexCaller::mutex;
-    if (name.starts_with("pthread_rwlock_")) return FutexCaller::rwlock;
-    if (starts_with_any(name, {"pthread_cond_", "cnd_"})) return FutexCaller::condition;
-    if (starts_with_any(name,
-                        {"sem_", "new_sem_", "pthread_join", "pthread_clockjoin", "pthread_barrier_"})) {
-        return FutexCaller::not_a_lock;
-    }
-    constexpr auto allocator_functions = std::to_array<std::string_view>(
-        {"malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc", "posix_memalign",
-         "malloc_trim", "int_free", "int_malloc", "arena_get2"});
-    return std::ranges::count(allocator_functions, name) > 0 ? FutexCaller::allocator : FutexCaller::unknown;
+/// In glibc a rwlock and a condition variable each have two futex words side by side.
+std::uint64_t first_word(std::uint64_t futex_address) {
+    return futex_address & ~std::uint64_t{7};
 }
 
 }  // namespace
@@ -148,17 +132,6 @@ WaitKind wait_kind(const BlockedState& state) {
     return WaitKind::other;
 }
 
-FutexCaller futex_caller(const Stack& stack) {
-    // Further out than this, a name belongs to the program and says nothing about the wait.
-    constexpr std::size_t library_frames = 4;
-    const std::size_t depth = std::min(stack.frames.size(), library_frames);
-    for (std::size_t inward = 1; inward <= depth; ++inward) {
-        const FutexCaller caller = caller_named(stack.frames[stack.frames.size() - inward].name);
-        if (caller != FutexCaller::unknown) return caller;
-    }
-    return FutexCaller::unknown;
-}
-
 bool is_priority_inheriting(std::uint32_t futex_operation) {
     constexpr std::uint32_t lock_pi2 = 13;
     return futex_operation == FUTEX_LOCK_PI || futex_operation == lock_pi2;
@@ -172,6 +145,7 @@ WaitKind futex_wait_kind(FutexCaller caller, std::uint32_t operation, std::uint3
     switch (caller) {
         case FutexCaller::mutex: return WaitKind::mutex;
         case FutexCaller::rwlock: return WaitKind::rwlock;
+        case FutexCaller::allocator_mutex:
         case FutexCaller::allocator: return WaitKind::allocator;
         case FutexCaller::condition: return waits_like_mutex ? WaitKind::mutex : WaitKind::condition;
         case FutexCaller::unknown:
@@ -181,13 +155,31 @@ WaitKind futex_wait_kind(FutexCaller caller, std::uint32_t operation, std::uint3
     return WaitKind::other_futex;
 }
 
-std::uint64_t lock_address(WaitKind kind, std::uint64_t futex_address) {
-    // In glibc each of these has two futex words side by side, this far into it.
+std::optional<std::uint64_t> condition_words_offset(std::uint64_t futex_address, std::uint64_t sp,
+                                                    std::span<const std::uint8_t> stack) {
+    constexpr std::size_t word = sizeof(std::uint64_t);
+    constexpr std::size_t library_bytes = 1024;
+    stack = stack.first(std::min(stack.size(), library_bytes));
+    const auto word_at = [&](std::uint64_t address) {
+        std::uint64_t value = 0;
+        if (address - sp < stack.size() && stack.size() - (address - sp) >= word)
+            std::memcpy(&value, &stack[address - sp], word);
+        return value;
+    };
+    // For its cancellation handler, pthread_cond_wait keeps on the stack a pointer to a record, which is
+    // there too and has the variable's address in its second word.
+    for (std::size_t slot = 0; slot < stack.size(); slot += word) {
+        const std::uint64_t record = word_at(sp + slot);
+        const std::uint64_t offset = first_word(futex_address) - word_at(record + word);
+        if (offset == old_condition_words_offset || offset == new_condition_words_offset) return offset;
+    }
+    return std::nullopt;
+}
+
+std::uint64_t lock_address(WaitKind kind, std::uint64_t futex_address, std::uint64_t condition_offset) {
     constexpr std::uint64_t rwlock_words_offset = 8;
-    constexpr std::uint64_t condition_words_offset = 40;
-    const std::uint64_t first_word = futex_address & ~std::uint64_t{7};
-    if (kind == WaitKind::rwlock) return first_word - rwlock_words_offset;
-    if (kind == WaitKind::condition) return first_word - condition_words_offset;
+    if (kind == WaitKind::rwlock) return first_word(futex_address) - rwlock_words_offset;
+    if (kind == WaitKind::condition) return first_word(futex_address) - condition_offset;
     return futex_address;
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 
 #include "events/tasks.h"
+#include "source/live/futex_callers.h"
 
 namespace rpcscope::source {
 
@@ -27,15 +30,21 @@ void tell_lease_from_disk(ThreadBlocked& blocked, bool uninterruptible);
 /// Every futex wait is `other_futex` here; futex_wait_kind tells them apart.
 WaitKind wait_kind(const BlockedState& state);
 
-/// What the innermost frames say about a futex wait.
-enum class FutexCaller : std::uint8_t { unknown, mutex, rwlock, condition, allocator, not_a_lock };
-FutexCaller futex_caller(const Stack& stack);
-
 /// `has_owner` says that the memory where a mutex keeps its owner holds a thread of this process.
 WaitKind futex_wait_kind(FutexCaller caller, std::uint32_t operation, std::uint32_t expected, bool has_owner);
 
+/// How far into a condition variable its futex words are. glibc 2.41 moved them, in a fix that can be
+/// backported, so the version does not tell.
+inline constexpr std::uint64_t old_condition_words_offset = 40;
+inline constexpr std::uint64_t new_condition_words_offset = 32;
+
+/// Which of the two it is, by the stack of a thread that waits on one. `stack` is the memory from `sp` up.
+std::optional<std::uint64_t> condition_words_offset(std::uint64_t futex_address, std::uint64_t sp,
+                                                    std::span<const std::uint8_t> stack);
+
 /// Where the lock or condition variable with this futex word begins.
-std::uint64_t lock_address(WaitKind kind, std::uint64_t futex_address);
+std::uint64_t lock_address(WaitKind kind, std::uint64_t futex_address,
+                           std::uint64_t condition_offset = old_condition_words_offset);
 
 bool is_priority_inheriting(std::uint32_t futex_operation);
 
