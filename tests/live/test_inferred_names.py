@@ -8,6 +8,7 @@ import pytest
 from labs import afs, elf, scenarios
 from labs.afs_client import create_file
 from labs.afs_scenarios import reader_behind_stalled_writer
+from labs.ganesha import Ganesha
 from labs.process import run
 from labs.replay import Replay
 from labs.tracer import Tracer
@@ -34,10 +35,11 @@ def debug_dir_naming(function, address, binary, folder):
     return folder
 
 
-def test_ganeshas_convoy_names_its_lock_and_a_symbol_wins(ganesha_on_disk, tmp_path):
+def test_ganeshas_convoy_names_its_lock_and_a_symbol_wins(tmp_path):
     recording = tmp_path / "convoy.rec"
-    with Tracer(ganesha_on_disk.pid, "--record", recording) as trace:
-        scenarios.convoy(ganesha_on_disk)
+    # The names and the file below are those of the machine's own build.
+    with Ganesha(disk=True, suite=None) as server, Tracer(server.pid, "--record", recording) as trace:
+        scenarios.convoy(server)
 
     site = r"for entry->content_lock in {} \(mdcache_helpers\.c:\d+\), held by RENAME"
     assert re.search(site.format("~mdc_get_parent"), convoy_sentence(trace.report))
