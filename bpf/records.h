@@ -55,6 +55,7 @@ enum record_kind {
 
 enum probe_counter {
     COUNTER_LOST_RECORDS,
+    COUNTER_NAMES_LEFT,  // Processes with a followed name that the probes left to the tracer.
     COUNTER_UNREADABLE_BUFFERS,
     COUNTER_TABLE_OVERFLOWS,
     COUNTER_COUNT,

@@ -19,7 +19,7 @@ struct {
     __type(value, __u32);
 } free_journals SEC(".maps");
 
-// A process that takes one of these names becomes a target at once, so a restarted daemon loses no call.
+// A process of root's that takes one of these names is a target at once, so a restarted daemon loses no call.
 SHARED_MAP(names, BPF_MAP_TYPE_HASH, struct process_name, __u8, 256);
 
 static __always_inline struct upid* id_at_level(struct pid* pid, __u32 level) {
@@ -107,7 +107,11 @@ static __always_inline void adopt_if_followed(struct task_struct* task, const ch
     if (pid == 0 || pid == settings.tracer_pid || bpf_map_lookup_elem(&targets, &pid) || !is_followed(name))
         return;
     const struct target named = {.follow_children = true, .by_name = true};
-    if (!add_target(pid, &named)) return;
+    // Any user can take a name, so the tracer decides about all but root's.
+    if ((__u32)bpf_get_current_uid_gid() != 0 || !add_target(pid, &named)) {
+        count(COUNTER_NAMES_LEFT);
+        return;
+    }
     struct task_record record;
     describe_task(&record, task, pid);
     bpf_probe_read_kernel_str(record.name, sizeof record.name, name);
@@ -142,7 +146,7 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
     const __u32 parent_pid = visible_pid(parent, parent->tgid);
     const struct target* target = bpf_map_lookup_elem(&targets, &parent_pid);
     // A daemon can leave its parent between the tracer's search for it and its being added.
-    if (!target) adopt_if_followed(child, child->comm);
+    if (!target || (target->by_name && !target->follow_children)) adopt_if_followed(child, child->comm);
     if (target && child->tgid == parent->tgid) note_birth(child);
     if (!target || !target->follow_children || child->tgid == parent->tgid) return 0;
     const __u32 pid = id_in_namespace(address_of(child));

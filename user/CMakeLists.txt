@@ -47,6 +47,8 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/bpf/recognise.h ${CMAKE_CURRENT_BINARY_DI
      SYMBOLIC)
 target_link_libraries(rpcscope_symbols
     PUBLIC PkgConfig::libdw PRIVATE PkgConfig::capstone PkgConfig::liblzma ${CMAKE_DL_LIBS})
+# Only the archive exports the demangler that can be stopped. All else must come from the shared library.
+target_link_libraries(rpcscope_symbols PRIVATE stdc++ supc++)
 # No other layer sees the probes' records.
 target_link_libraries(rpcscope_source
     PRIVATE rpcscope_probes BZip2::BZip2 ZLIB::ZLIB PkgConfig::libzstd PkgConfig::libpcap)

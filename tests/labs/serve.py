@@ -4,6 +4,7 @@ import re
 import sys
 import tempfile
 import urllib.request
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -52,8 +53,10 @@ class Serve:
     Every scrape checks that no counter has gone down or away since the one before.
     """
 
-    def __init__(self, *options: Argument, listen: str = "127.0.0.1:0") -> None:
-        self._command: list[Argument] = [RPCSCOPE, "serve", "--listen", listen, *options]
+    def __init__(self, *options: Argument, listen: str = "127.0.0.1:0", wrapper: Sequence[Argument] = (),
+                 status: int = 0) -> None:
+        self._status = status
+        self._command: list[Argument] = [*wrapper, RPCSCOPE, "serve", "--listen", listen, *options]
         self._latest = Metrics("")
 
     def __enter__(self) -> "Serve":
@@ -69,10 +72,13 @@ class Serve:
     def __exit__(self, exception_type: object, *_: object) -> None:
         with self._cleanup:
             if exception_type is None:
-                self.process.terminate()
-                assert self.process.wait(PATIENCE) == 0, self.stderr()
+                self.stop()
             else:
                 print(self.stderr(), file=sys.stderr)
+
+    def stop(self) -> None:
+        self.process.terminate()
+        assert self.process.wait(PATIENCE) == self._status, self.stderr()
 
     def stderr(self) -> str:
         return Path(self._log.name).read_text()

@@ -3,20 +3,26 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <memory>
 #include <utility>
 
 namespace rpcscope::inline base {
 
-BackgroundThread::BackgroundThread(const char* name, Step step) : step_(std::move(step)) {
+std::thread thread_without_signals(const char* name, std::function<void()> work) {
     // A new thread inherits the mask, so no signal can reach it before it has run.
     sigset_t all;
     sigset_t usual;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
-    thread_ = std::thread([this] { run(); });
-    pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-    pthread_setname_np(thread_.native_handle(), name);
+    const auto restore = [](const sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
+    const std::unique_ptr<sigset_t, decltype(restore)> restorer(&usual, restore);
+    std::thread thread(std::move(work));
+    pthread_setname_np(thread.native_handle(), name);
+    return thread;
 }
+
+BackgroundThread::BackgroundThread(const char* name, Step step)
+    : step_(std::move(step)), thread_(thread_without_signals(name, [this] { run(); })) {}
 
 BackgroundThread::~BackgroundThread() {
     {

@@ -10,6 +10,9 @@
 
 namespace rpcscope::inline base {
 
+/// `name` has at most 15 characters.
+std::thread thread_without_signals(const char* name, std::function<void()> work);
+
 /// Repeats a step on a thread of its own, which takes no signals, until it is destroyed or the step throws.
 class BackgroundThread {
   public:

@@ -12,12 +12,14 @@
 #include <csignal>
 
 #include "base/clock.h"
+#include "base/stop_signals.h"
 
 namespace rpcscope::inline base {
 namespace {
 
 [[noreturn]] void run_job(int channel, const std::function<void(const ExpendableProcess::Answer&)>& job) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    die_on_sigterm();
     prctl(PR_SET_NAME, "rpcscope-names");
     // The tracer's own priority is for keeping up with the target, not for competing with it.
     setpriority(PRIO_PROCESS, 0, 0);

@@ -21,8 +21,9 @@ std::vector<source::TargetSelection> split(const source::TargetSelection& select
     for (const std::uint32_t pid : std::set(selection.pids.begin(), selection.pids.end())) {
         parts.push_back({.pids = {pid}});
     }
-    for (const std::string& name : selection.names) parts.push_back({.names = {name}});
-    if (parts.empty()) parts.emplace_back();
+    for (const std::string& name : selection.names)
+        parts.push_back({.names = {name}, .trusted_uids = selection.trusted_uids});
+    if (parts.empty()) parts.push_back(selection);
     return parts;
 }
 

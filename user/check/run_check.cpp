@@ -17,7 +17,7 @@ int run_check(const CheckOptions& options) {
     if (destination) json.emplace(*destination);
     if (!destination || !destination->is_standard_output()) text.emplace(output::Destination::find("-"));
 
-    const Examination examination = examine({options.pids, options.comms}, settings);
+    const Examination examination = examine(options.selection(), settings);
     if (text) {
         text->write(check_text(examination, output::Terminal::behind(STDOUT_FILENO)));
         text->flush();

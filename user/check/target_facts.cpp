@@ -88,7 +88,7 @@ std::vector<TargetModule> read_modules(const ProcessView& process, const symbols
 
 ProcessView view_process(std::uint32_t pid, std::size_t descriptors) {
     const std::string directory = source::procfs::process_directory(pid);
-    std::istringstream mappings(source::procfs::read_file(directory + "/maps"));
+    std::istringstream mappings(symbols::read_maps(pid).text);
     ProcessView process{.pid = pid,
                         .name = source::procfs::name_of(directory),
                         .mappings = symbols::parse_mappings(mappings),

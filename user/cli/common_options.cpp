@@ -51,6 +51,8 @@ void add_targets(CLI::App& command, session::LiveOptions& options) {
     group.add_list("-p,--pid", "PID", "Trace these processes", options.pids, parse_pids)->allow_extra_args();
     group.add_repeatable("--comm", "NAME", "Trace the processes of this name",
                          [&](Text text) { options.comms.push_back(parse_name(text)); });
+    group.add_list("--trust-uid", "ID", "Follow names in these users' processes too", options.trusted_uids,
+                   [](Text text) { return parse_ids(text, std::numeric_limits<std::uint32_t>::max()); });
 }
 
 void add_symbols(CLI::App& command, session::LiveOptions& options) {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <string_view>
 
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "output/io/output_file.h"
@@ -58,6 +59,7 @@ int main(int argc, char** argv) {
     std::signal(SIGXFSZ, SIG_IGN);
     // If it were inherited as ignored, no child's end could be waited for.
     std::signal(SIGCHLD, SIG_DFL);
+    die_on_sigterm();
     try {
         return std::visit(Runner(), parse_command_line({argv + std::min(argc, 1), argv + argc}));
     } catch (const UsageFailure& failure) {

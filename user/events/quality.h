@@ -25,6 +25,8 @@ enum class Miss : std::uint8_t {
     table_overflows,
     malformed_packets,
     untraced_calls,
+    symbol_limits,
+    passed_over_processes,
 };
 
 struct MissDescription {
@@ -60,6 +62,10 @@ inline constexpr auto miss_descriptions = std::to_array<MissDescription>({
     {"malformed_packets", "packet that could not be decoded", "packets that could not be decoded", false},
     {"untraced_calls", "call that fell outside the traced windows",
      "calls that fell outside the traced windows", false},
+    {"symbol_limits", "time a limit on symbol work left names or frames out",
+     "times a limit on symbol work left names or frames out", false},
+    {"passed_over_processes", "process with a followed name that was not traced",
+     "processes with a followed name that were not traced", false},
 });
 
 class MissCounts {

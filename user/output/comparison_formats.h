@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,6 +12,8 @@ namespace rpcscope::output {
 
 /// Reads back what report_json wrote. Throws Failure, naming the input, for anything else.
 report::RunFigures read_run(std::string_view report_json, const std::string& name);
+/// The same from a stream. `read` fills a buffer, and says with how much.
+report::RunFigures read_run(const std::function<std::size_t(std::span<char>)>& read, const std::string& name);
 
 std::string comparison_json(const report::Comparison& comparison);
 std::string comparison_text(const report::Comparison& comparison, const Terminal& terminal);

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/stop_signals.h"
 #include "output/text/warning.h"
 #include "serve/flight/flight_recorder.h"
 #include "serve/http_server.h"
@@ -51,7 +52,8 @@ void trace_into(Monitor& monitor, const ServeOptions& options, const source::Tar
 }  // namespace
 
 int run_serve(const ServeOptions& options) {
-    const source::Targets targets = find_targets({options.pids, options.comms}, source::WhenAbsent::wait);
+    watch_for_sigterm();
+    const source::Targets targets = find_targets(options.selection(), source::WhenAbsent::wait);
     // Their threads start before the session, so that they do not inherit its priority.
     const std::unique_ptr<FlightRecorder> recorder = open_recorder(options.capture);
     Monitor monitor(options.most_peers, recorder.get());

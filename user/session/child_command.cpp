@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "base/failure.h"
+#include "base/stop_signals.h"
 
 namespace rpcscope::session {
 namespace {
@@ -24,6 +25,7 @@ Failure cannot_run(const std::string& program, int error) {
 
 // It waits for one byte. If the exec fails it sends errno back; if not, the channel just closes.
 [[noreturn]] void run_child(int channel, std::vector<std::string> arguments) {
+    die_on_sigterm();
     ChildCommand::Prints where{};
     if (read(channel, &where, 1) == 1) {
         if (where == ChildCommand::Prints::to_standard_error) dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <memory>
 
 #include "output/comparison_formats.h"
@@ -24,23 +23,12 @@ bool starts_like_json(source::InputStream& input) {
            head.find("\"rpcscope.report/") != std::string_view::npos;
 }
 
-std::string read_whole(source::InputStream& input) {
-    constexpr std::size_t largest_report = std::size_t{256} << 20;
-    std::string text;
-    std::array<std::uint8_t, 65536> buffer{};
-    while (const std::size_t length = input.read(buffer)) {
-        text.append(reinterpret_cast<const char*>(buffer.data()), length);
-        if (text.size() > largest_report) {
-            throw Failure("'" + input.name() + "' is over 256 MiB, which no report is",
-                          "diff takes the file from --json, not the one from --calls");
-        }
-    }
-    return text;
-}
-
 report::RunFigures load(source::InputStream input) {
     const std::string name = input.name();
-    if (starts_like_json(input)) return output::read_run(read_whole(input), name);
+    const auto read = [&](std::span<char> buffer) {
+        return input.read({reinterpret_cast<std::uint8_t*>(buffer.data()), buffer.size()});
+    };
+    if (starts_like_json(input)) return output::read_run(read, name);
     std::vector<source::InputStream> alone;
     alone.push_back(std::move(input));
     report::Aggregate aggregate;

@@ -10,6 +10,7 @@
 
 #include "base/time.h"
 #include "source/live/probe_trial.h"
+#include "source/live/targets.h"
 
 namespace rpcscope::session {
 
@@ -21,6 +22,7 @@ using StartingWarnings = std::function<std::vector<std::string>(std::span<const 
 struct LiveOptions {
     std::vector<std::uint32_t> pids;
     std::vector<std::string> comms;
+    std::vector<std::uint32_t> trusted_uids;
     Duration min_wait = std::chrono::milliseconds(1);
     std::size_t buffer_bytes = std::size_t{32} << 20;  ///< A power of two.
     std::uint32_t max_connections = 8192;
@@ -33,6 +35,8 @@ struct LiveOptions {
     bool allows_uprobes = false;
     bool finds_paths = false;
     StartingWarnings starting_warnings;
+
+    [[nodiscard]] source::TargetSelection selection() const { return {pids, comms, trusted_uids}; }
 };
 
 }  // namespace rpcscope::session

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
 #include <thread>
 
 #include "base/clock.h"
 #include "base/rows.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "output/text/warning.h"
 #include "source/live/prerequisites.h"
@@ -18,27 +17,13 @@
 namespace rpcscope::session {
 namespace {
 
-std::atomic<unsigned> stop_requests = 0;
-
-// A shell starts a background job with SIGINT ignored, and that job must still stop on it. An ignored SIGHUP
-// comes from nohup, whose user wants the trace to outlive the terminal, so it stays ignored.
-void handle_stop_signals() {
-    struct sigaction action {};
-    action.sa_handler = [](int) { ++stop_requests; };
-    action.sa_flags = SA_RESTART;
-    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-    struct sigaction inherited {};
-    sigaction(SIGHUP, nullptr, &inherited);
-    if (inherited.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
-}
-
 // A signal that comes while the probes load must end the trace, and not the process.
 source::LiveSettings prepare(const LiveOptions& options, std::function<std::optional<Time>()> latest_stall,
                              source::FileHandles* file_handles) {
     source::LiveSettings settings = live_settings(options);
     settings.latest_stall = std::move(latest_stall);
     settings.file_handles = file_handles;
-    handle_stop_signals();
+    take_signals_as_stop_requests();
     return settings;
 }
 
@@ -58,7 +43,8 @@ LiveSession::LiveSession(const LiveOptions& options, const source::Targets& targ
       source_(source::LiveSource::attach(prepare(options, std::move(latest_stall), file_handles), sink)) {
     const bool has_priority = source::raise_priority();
     source_->start(targets_);
-    warnings_ = options.starting_warnings(source_->traced_processes(), !targets_.names.empty(), has_priority);
+    warnings_ =
+        options.starting_warnings(source_->trusted_processes(), !targets_.names.empty(), has_priority);
     take_new_warnings();
     for (const std::string& warning : warnings_) output::warn(warning);
 }
@@ -93,11 +79,7 @@ bool LiveSession::should_go_on() const {
 }
 
 bool LiveSession::was_signalled() {
-    return stop_requests != 0;
-}
-
-unsigned LiveSession::signals_received() {
-    return stop_requests;
+    return stop_requests() != 0;
 }
 
 void LiveSession::step(Time until) {

@@ -17,6 +17,7 @@ source::LiveSettings live_settings(const LiveOptions& options);
 class LiveSession {
   public:
     /// Attaches the probes, takes over SIGINT, SIGTERM and SIGHUP, and prints the warnings. Throws Failure.
+    /// watch_for_sigterm() must have been called.
     /// `latest_stall` asks the correlator behind `sink`. `file_handles` is filled, if it is given.
     LiveSession(const LiveOptions& options, const source::Targets& targets, EventSink& sink,
                 std::function<std::optional<Time>()> latest_stall,
@@ -35,7 +36,6 @@ class LiveSession {
     /// False after a signal, and once the last target that was given by its pid has exited.
     [[nodiscard]] bool should_go_on() const;
     [[nodiscard]] static bool was_signalled();
-    [[nodiscard]] static unsigned signals_received();
     /// Passes on the events that are due. If no more are waiting it then sleeps briefly, and not past
     /// `until`.
     void step(Time until = Time::max());

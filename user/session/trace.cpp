@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
 #include "base/clock.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "correlate/correlator.h"
 #include "output/text/progress.h"
@@ -60,7 +59,7 @@ void finish_outputs(Analysis& analysis, const correlate::TraceFacts& facts,
     if (recorder) failures.attempt([&] { recorder->finish(); });
     if (failures.empty()) return;
     // The message may wait for the same blocked pipe, and then a signal has to end the program.
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_DFL);
+    die_on_stop_signals();
     failures.throw_if_any();
 }
 
@@ -69,16 +68,17 @@ void finish_outputs(Analysis& analysis, const correlate::TraceFacts& facts,
 int run_trace(const TraceOptions& options) {
     const bool traces_command = !options.command.empty() && options.pids.empty() && options.comms.empty();
     const source::Targets targets =
-        traces_command ? source::Targets() : source::find_targets({options.pids, options.comms});
+        traces_command ? source::Targets() : source::find_targets(options.selection());
     // Forked first, so that it inherits neither the probes nor the priority.
     std::optional<ChildCommand> command;
     if (!options.command.empty()) command.emplace(options.command);
+    watch_for_sigterm();
     const auto recording =
         options.record ? std::optional(output::Destination::find(*options.record)) : std::nullopt;
     AnalysisOptions chosen = leaving_room_for(recording, options.analysis);
     chosen.filters = with_volumes_of_host(chosen.filters, targets);
     Analysis analysis(chosen);
-    const output::Controls user{LiveSession::signals_received, output::warn_without_waiting};
+    const output::Controls user{stop_requests, output::warn_without_waiting};
     analysis.write_in_background(user);
     correlate::Correlator correlator(analysis);
     std::optional<Recorder> recorder;

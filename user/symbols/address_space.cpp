@@ -1,14 +1,12 @@
 #include "symbols/address_space.h"
 
-#include <fmt/core.h>
-
-#include <cerrno>
-#include <fstream>
+#include <sstream>
 
 namespace rpcscope::symbols {
 namespace {
 
 constexpr std::size_t max_code_regions = 4096;
+constexpr std::size_t max_segments = 16'384;
 /// Mappings count as old after this many of the shortest intervals between readings.
 constexpr int intervals_until_old = 10;
 
@@ -20,15 +18,27 @@ bool same_contents(const Region& region, const Mapping& mapping) {
 
 }  // namespace
 
-AddressSpace::AddressSpace(std::uint32_t pid, AddressSpaceContext& context)
-    : pid_(pid), context_(context), version_(++context.last_version) {}
+AddressSpace::AddressSpace(std::uint32_t pid, AddressSpaceContext& context, bool is_guest)
+    : pid_(pid),
+      context_(context),
+      modules_(is_guest ? context.guests_modules : context.modules),
+      claim_(modules_.worker().allowance()),
+      version_(++context.last_version) {}
 
 void AddressSpace::read_mappings() {
     last_reading_ = std::chrono::steady_clock::now();
-    std::ifstream text(fmt::format("/proc/{}/maps", pid_));
+    // The kernel gives them only once the process has finished changing them.
+    const auto read = [pid = pid_, allowance = allowance()] {
+        MapsText maps = read_maps(pid);
+        if (maps.is_cut) allowance->refuse();
+        std::istringstream text(std::move(maps.text));
+        return std::pair(parse_mappings(text), maps.is_gone);
+    };
+    const auto reading = modules_.worker().run(read, is_lost_);
+    if (!reading) return;
     // Once the process is gone, its id may come to mean another.
-    exited_ = !text && errno == ENOENT;
-    const std::vector<Mapping> mappings = parse_mappings(text);
+    exited_ = reading->second;
+    const std::vector<Mapping>& mappings = reading->first;
     if (mappings.empty()) return;
 
     const auto replaced = [&](const Region& region) {
@@ -37,9 +47,14 @@ void AddressSpace::read_mappings() {
     };
     if (std::erase_if(code_, replaced) > 0) version_ = ++context_.last_version;
     mapped_.clear();
+    std::size_t executable = 0;
     for (const Mapping& mapping : mappings) {
         mapped_.push_back({mapping.start, mapping.end});
-        place(mapping);
+        if (mapping.executable && ++executable > max_code_regions) {
+            ++context_.dropped_mappings;
+        } else {
+            place(mapping);
+        }
     }
     index_segments();
 }
@@ -64,7 +79,7 @@ void AddressSpace::inherit(const AddressSpace& parent) {
 
 void AddressSpace::load_symbols() {
     for (const Region& region : code_) {
-        if (region.file) region.file->symbols();
+        if (region.file) region.file->load_symbols();
     }
 }
 
@@ -89,7 +104,7 @@ void AddressSpace::place(const Mapping& mapping) {
                   .end = mapping.end,
                   .inode = mapping.inode,
                   .file_offset = mapping.file_offset};
-    if (auto file = context_.modules.open(pid_, mapping)) {
+    if (auto file = modules_.open(pid_, mapping)) {
         if (const auto bias = file->load_bias(mapping)) {
             region.file = std::move(file);
             region.bias = *bias;
@@ -98,7 +113,10 @@ void AddressSpace::place(const Mapping& mapping) {
     if (unchanged && !region.file) return;
 
     const auto overlaps = [&](const Region& old) { return old.start < region.end && region.start < old.end; };
-    if (std::erase_if(code_, overlaps) > 0) version_ = ++context_.last_version;
+    if (find_overlap(code_, region.start, region.end) != nullptr) {
+        std::erase_if(code_, overlaps);
+        version_ = ++context_.last_version;
+    }
     if (code_.size() >= max_code_regions) {
         ++context_.dropped_mappings;
         return;
@@ -112,12 +130,25 @@ void AddressSpace::index_segments() {
     segments_.clear();
     for (const Region& code : code_) {
         if (!code.file) continue;
+        if (segments_.size() >= max_segments) {
+            allowance()->refuse();
+            break;
+        }
         for (const GElf_Phdr& segment : code.file->segments()) {
             const std::uint64_t start = code.bias + segment.p_vaddr;
             segments_.push_back({start, start + segment.p_memsz, code.file, code.bias});
         }
     }
     sort_by_start(segments_);
+    claim_.release_bytes();
+    if (claim_.add_bytes((code_.capacity() + segments_.capacity()) * sizeof(Region) +
+                         mapped_.capacity() * sizeof(AddressRange))) {
+        return;
+    }
+    code_ = std::vector<Region>();
+    segments_ = std::vector<Region>();
+    mapped_ = std::vector<AddressRange>();
+    version_ = ++context_.last_version;
 }
 
 bool AddressSpace::reread_if_due() {

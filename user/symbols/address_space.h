@@ -15,8 +15,8 @@ namespace rpcscope::symbols {
 struct Region {
     std::uint64_t start = 0;
     std::uint64_t end = 0;
-    std::shared_ptr<ModuleFile> file;  ///< Null for generated code, and for a file out of reach.
-    std::uint64_t bias = 0;            ///< Subtracting it gives the address in the ELF file.
+    std::shared_ptr<GuardedModule> file;  ///< Null for generated code, and for a file out of reach.
+    std::uint64_t bias = 0;               ///< Subtracting it gives the address in the ELF file.
     std::uint64_t inode = 0;
     std::uint64_t file_offset = 0;
 };
@@ -24,6 +24,8 @@ struct Region {
 /// What the address spaces of one Symbolizer share.
 struct AddressSpaceContext {
     ModuleStore modules;
+    /// Apart from the others, so that they use up nothing of theirs, and spoil no file for them.
+    ModuleStore guests_modules;
     std::chrono::milliseconds reread_interval;
     std::uint64_t last_version = 0;
     std::uint64_t dropped_mappings = 0;
@@ -33,10 +35,11 @@ struct AddressSpaceContext {
 /// because stacks arrive some time after they were taken.
 class AddressSpace {
   public:
-    AddressSpace(std::uint32_t pid, AddressSpaceContext& context);
+    AddressSpace(std::uint32_t pid, AddressSpaceContext& context, bool is_guest);
 
     /// Part of every cache key. No two spaces share one, and it changes when a known address changes meaning.
     [[nodiscard]] std::uint64_t version() const { return version_; }
+    [[nodiscard]] const std::shared_ptr<Allowance>& allowance() const { return claim_.allowance(); }
 
     void read_mappings();
     /// Notices a library that was loaded where another had been, which no unknown address gives away.
@@ -56,6 +59,8 @@ class AddressSpace {
 
     std::uint32_t pid_;
     AddressSpaceContext& context_;
+    ModuleStore& modules_;
+    Claim claim_;
     std::uint64_t version_;
     std::vector<Region> code_;
     std::vector<Region> segments_;
@@ -63,6 +68,7 @@ class AddressSpace {
     std::chrono::steady_clock::time_point next_reread_;
     std::chrono::steady_clock::time_point last_reading_;
     bool exited_ = false;
+    bool is_lost_ = false;  ///< Reading its mappings did not end.
 };
 
 }  // namespace rpcscope::symbols

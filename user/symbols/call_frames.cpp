@@ -8,7 +8,6 @@
 #include <span>
 
 #include "symbols/architecture.h"
-#include "symbols/function_ranges.h"
 
 namespace rpcscope::symbols {
 namespace {
@@ -95,29 +94,9 @@ std::optional<Recipe> register_recipe(Dwarf_Frame* frame, unsigned number) {
     return loaded_from(reduce(location));
 }
 
-}  // namespace
-
-CallFrames::CallFrames(const ElfFile& file, FrameSection section)
-    : file_(file),
-      section_(section),
-      index_(section == FrameSection::eh_frame ? FrameIndex::of(file) : std::nullopt) {
-    if (index_) return;
-    if (section == FrameSection::eh_frame) {
-        eh_frame_.reset(dwarf_getcfi_elf(file.handle()));
-    } else if (file.section(".debug_frame") != nullptr) {
-        // This decompresses all of the file's DWARF, so it is worth checking first.
-        dwarf_.reset(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr));
-    }
-}
-
-std::optional<FrameRule> CallFrames::rule_at(std::uint64_t address) const {
-    if (index_) {
-        const auto excerpt = index_->excerpt_for(address);
-        return excerpt ? CallFrames(*excerpt, section_).rule_at(address) : std::nullopt;
-    }
-    Dwarf_CFI* table = dwarf_ ? dwarf_getcfi(dwarf_.get()) : eh_frame_.get();
+std::optional<FrameRule> rule_in(const FrameTable& table, std::uint64_t address) {
     Dwarf_Frame* frame = nullptr;
-    if (dwarf_cfi_addrframe(table, address, &frame) != 0) return std::nullopt;
+    if (dwarf_cfi_addrframe(table.rules(), address, &frame) != 0) return std::nullopt;
     const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> cleanup(frame, std::free);
 
     FrameRule rule;
@@ -131,14 +110,31 @@ std::optional<FrameRule> CallFrames::rule_at(std::uint64_t address) const {
     return rule;
 }
 
-std::optional<AddressRange> CallFrames::function_at(std::uint64_t address) {
-    if (index_) {
-        const auto excerpt = index_->excerpt_for(address);
-        return excerpt ? CallFrames(*excerpt, section_).function_at(address) : std::nullopt;
-    }
-    if (!functions_) functions_ = read_function_ranges(file_, section_ == FrameSection::eh_frame);
-    const AddressRange* function = find_range(*functions_, address);
+std::optional<AddressRange> function_among(const std::vector<AddressRange>& functions,
+                                           std::uint64_t address) {
+    const AddressRange* function = find_range(functions, address);
     return function != nullptr ? std::optional(*function) : std::nullopt;
+}
+
+}  // namespace
+
+CallFrames::CallFrames(const ElfFile& file, FrameSection section)
+    : index_(section == FrameSection::eh_frame ? FrameIndex::of(file) : std::nullopt),
+      whole_(index_ ? nullptr : FrameTable::of(file, section)) {}
+
+std::optional<FrameRule> CallFrames::rule_at(std::uint64_t address) const {
+    if (whole_) return rule_in(*whole_, address);
+    const auto excerpt = index_ ? index_->excerpt_for(address) : nullptr;
+    return excerpt ? rule_in(*excerpt, address) : std::nullopt;
+}
+
+std::optional<AddressRange> CallFrames::function_at(std::uint64_t address) {
+    if (whole_) {
+        if (!functions_) functions_ = whole_->function_ranges();
+        return function_among(*functions_, address);
+    }
+    const auto excerpt = index_ ? index_->excerpt_for(address) : nullptr;
+    return excerpt ? function_among(excerpt->function_ranges(), address) : std::nullopt;
 }
 
 }  // namespace rpcscope::symbols

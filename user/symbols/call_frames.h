@@ -1,7 +1,5 @@
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,10 +9,9 @@
 #include "symbols/elf_file.h"
 #include "symbols/frame_index.h"
 #include "symbols/frame_rule.h"
+#include "symbols/frame_table.h"
 
 namespace rpcscope::symbols {
-
-enum class FrameSection : std::uint8_t { eh_frame, debug_frame };
 
 /// The call frame information in one section of a file, which must outlive this object.
 class CallFrames {
@@ -26,12 +23,9 @@ class CallFrames {
     std::optional<AddressRange> function_at(std::uint64_t address);
 
   private:
-    const ElfFile& file_;
-    FrameSection section_;
     /// With it, one function's entry is read at a time. Without it, the members below hold the whole section.
     std::optional<FrameIndex> index_;
-    std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
-    std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame_{nullptr, dwarf_cfi_end};
+    std::unique_ptr<FrameTable> whole_;
     std::optional<std::vector<AddressRange>> functions_;
 };
 

@@ -1,9 +1,6 @@
 #include "symbols/display_name.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
+#include "symbols/demangle.h"
 
 namespace rpcscope::symbols {
 namespace {
@@ -56,12 +53,11 @@ std::string_view without_version(std::string_view symbol) {
 }
 
 std::string display_name(std::string_view symbol) {
-    std::string plain(without_clone_suffix(without_version(symbol)));
-    if (!plain.starts_with("_Z")) return plain;
-    const std::unique_ptr<char, decltype(&std::free)> demangled(
-        abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr), std::free);
-    if (!demangled) return plain;
-    return std::string(without_return_type(without_parameters(demangled.get())));
+    constexpr std::size_t longest_name = 4096;
+    const std::string plain(without_clone_suffix(without_version(symbol)));
+    const std::string name = demangle(plain).value_or("");
+    if (name == plain) return name;
+    return std::string(without_return_type(without_parameters(name)).substr(0, longest_name));
 }
 
 }  // namespace rpcscope::symbols

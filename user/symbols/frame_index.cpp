@@ -3,11 +3,8 @@
 #include <dwarf.h>
 
 #include <array>
-#include <cstddef>
 #include <cstring>
 #include <vector>
-
-#include "symbols/architecture.h"
 
 // The layouts are those of the Linux Standard Base, "Exception Frames".
 
@@ -35,52 +32,43 @@ struct EntryHeader {
     std::uint32_t cie_distance;  ///< Back from this field; 0 in a CIE.
 };
 
-constexpr std::size_t longest_entry = std::size_t{1} << 20;
-
 /// Empty if it cannot be read.
-std::vector<char> read_frame_entry(const SectionReader& frames, std::uint64_t offset) {
+std::vector<char> read_frame_entry(const ElfFile& file, const SectionReader& frames, std::uint64_t offset) {
     const auto length = frames.value_at<std::uint32_t>(offset);
-    if (!length || *length < sizeof(EntryHeader::cie_distance) || *length > longest_entry) return {};
+    if (!length || *length < sizeof(EntryHeader::cie_distance) ||
+        !file.is_within(*length, FrameTable::longest_entry))
+        return {};
     std::vector<char> entry(sizeof *length + *length);
     if (!frames.read(offset, std::as_writable_bytes(std::span(entry)))) entry.clear();
     return entry;
 }
 
-/// The least that libdw accepts, with `frames` as its .eh_frame, loaded at `address`.
-std::unique_ptr<ElfFile> file_with_frames(const std::vector<char>& frames, std::uint64_t address) {
-    struct Headers {
-        Elf64_Ehdr file;
-        std::array<Elf64_Shdr, 3> sections;
-        std::array<char, 16> names;
-    };
-    Headers headers{
-        .file = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                 .e_type = ET_DYN,
-                 .e_machine = architecture::elf_machine,
-                 .e_version = EV_CURRENT,
-                 .e_shoff = offsetof(Headers, sections),
-                 .e_ehsize = sizeof(Elf64_Ehdr),
-                 .e_shentsize = sizeof(Elf64_Shdr),
-                 .e_shnum = 3,
-                 .e_shstrndx = 1},
-        .names = {"\0.eh_frame"}};
-    headers.sections[1] = {
-        .sh_type = SHT_STRTAB, .sh_offset = offsetof(Headers, names), .sh_size = sizeof headers.names};
-    headers.sections[2] = {.sh_name = 1,
-                           .sh_type = SHT_PROGBITS,
-                           .sh_addr = address,
-                           .sh_offset = sizeof headers,
-                           .sh_size = frames.size()};
-    std::vector<char> image(sizeof headers + frames.size());
-    std::memcpy(image.data(), &headers, sizeof headers);
-    std::memcpy(&image[sizeof headers], frames.data(), frames.size());
-    return ElfFile::from_memory(std::move(image));
+SectionReader reader_of(const ElfFile& file, const GElf_Phdr& segment) {
+    const Elf64_Shdr whole{
+        .sh_addr = segment.p_vaddr, .sh_offset = segment.p_offset, .sh_size = segment.p_filesz};
+    return {file, &whole};
+}
+
+// A file can do without sections: the table has a segment of its own, and is loaded with the entries.
+SectionReader table_of(const ElfFile& file) {
+    const Elf64_Shdr* section = file.section(".eh_frame_hdr");
+    const std::vector<GElf_Phdr> segments = file.segments(PT_GNU_EH_FRAME);
+    return section != nullptr || segments.empty() ? SectionReader(file, section)
+                                                  : reader_of(file, segments[0]);
+}
+
+SectionReader entries_of(const ElfFile& file, std::uint64_t table_address) {
+    if (const Elf64_Shdr* section = file.section(".eh_frame")) return {file, section};
+    for (const GElf_Phdr& segment : file.load_segments()) {
+        if (table_address - segment.p_vaddr < segment.p_filesz) return reader_of(file, segment);
+    }
+    return {file, nullptr};
 }
 
 }  // namespace
 
 FrameIndex::FrameIndex(const ElfFile& file)
-    : table_(file, file.section(".eh_frame_hdr")), frames_(file, file.section(".eh_frame")) {}
+    : file_(file), table_(table_of(file)), frames_(entries_of(file, table_.header().sh_addr)) {}
 
 std::optional<FrameIndex> FrameIndex::of(const ElfFile& file) {
     FrameIndex index(file);
@@ -107,16 +95,16 @@ std::optional<std::uint64_t> FrameIndex::find_entry(std::uint64_t address) const
     return entry;
 }
 
-std::unique_ptr<ElfFile> FrameIndex::excerpt_for(std::uint64_t address) const {
+std::unique_ptr<FrameTable> FrameIndex::excerpt_for(std::uint64_t address) const {
     const auto fde_address = find_entry(address);
     if (!fde_address) return nullptr;
     const std::uint64_t fde_offset = *fde_address - frames_.header().sh_addr;
-    std::vector<char> fde = read_frame_entry(frames_, fde_offset);
+    std::vector<char> fde = read_frame_entry(file_, frames_, fde_offset);
     if (fde.empty()) return nullptr;
     EntryHeader header{};
     std::memcpy(&header, fde.data(), sizeof header);
     std::vector<char> entries =
-        read_frame_entry(frames_, fde_offset + sizeof header.length - header.cie_distance);
+        read_frame_entry(file_, frames_, fde_offset + sizeof header.length - header.cie_distance);
     if (entries.empty()) return nullptr;
 
     // The CIE moves up to the FDE, which keeps its address because it names its function relative to itself.
@@ -124,7 +112,8 @@ std::unique_ptr<ElfFile> FrameIndex::excerpt_for(std::uint64_t address) const {
     header.cie_distance = cie_size + sizeof header.length;
     std::memcpy(fde.data(), &header, sizeof header);
     entries.insert(entries.end(), fde.begin(), fde.end());
-    return file_with_frames(entries, *fde_address - cie_size);
+    return std::make_unique<FrameTable>(entries, Elf64_Shdr{.sh_addr = *fde_address - cie_size},
+                                        FrameSection::eh_frame);
 }
 
 }  // namespace rpcscope::symbols

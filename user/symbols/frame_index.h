@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "symbols/elf_file.h"
+#include "symbols/frame_table.h"
 #include "symbols/section_reader.h"
 
 namespace rpcscope::symbols {
@@ -15,9 +16,8 @@ class FrameIndex {
     /// Nothing if the file has no such table, or has it in an encoding that linkers do not use.
     static std::optional<FrameIndex> of(const ElfFile& file);
 
-    /// An ELF file whose .eh_frame has one FDE and its CIE: that of the last function to start at or before
-    /// `address`. libdw takes nothing less than a file, and reads its whole section. Null if there is none.
-    [[nodiscard]] std::unique_ptr<ElfFile> excerpt_for(std::uint64_t address) const;
+    /// One FDE and its CIE: that of the last function to start at or before `address`. Null if there is none.
+    [[nodiscard]] std::unique_ptr<FrameTable> excerpt_for(std::uint64_t address) const;
 
   private:
     explicit FrameIndex(const ElfFile& file);
@@ -25,6 +25,7 @@ class FrameIndex {
     /// Where that FDE is loaded.
     [[nodiscard]] std::optional<std::uint64_t> find_entry(std::uint64_t address) const;
 
+    const ElfFile& file_;
     SectionReader table_;
     SectionReader frames_;
     std::uint32_t rows_ = 0;

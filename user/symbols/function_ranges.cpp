@@ -8,6 +8,8 @@
 #include <optional>
 #include <string_view>
 
+#include "symbols/frame_table.h"
+
 // The encodings are those of the Linux Standard Base, "Exception Frames".
 
 namespace rpcscope::symbols {
@@ -65,11 +67,16 @@ std::optional<AddressRange> extent(const Dwarf_FDE& fde, std::uint8_t encoding, 
 }  // namespace
 
 std::vector<AddressRange> read_function_ranges(const ElfFile& file, bool from_eh_frame) {
-    Elf_Scn* section = file.section(from_eh_frame ? ".eh_frame" : ".debug_frame");
+    const auto table =
+        FrameTable::of(file, from_eh_frame ? FrameSection::eh_frame : FrameSection::debug_frame);
+    return table ? table->function_ranges() : std::vector<AddressRange>();
+}
+
+std::vector<AddressRange> read_function_ranges(Elf* file, Elf_Scn* section, bool from_eh_frame) {
     Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Shdr header;
     if (data == nullptr || data->d_buf == nullptr || gelf_getshdr(section, &header) == nullptr) return {};
-    const auto* identity = reinterpret_cast<const unsigned char*>(elf_getident(file.handle(), nullptr));
+    const auto* identity = reinterpret_cast<const unsigned char*>(elf_getident(file, nullptr));
     const auto* first_byte = static_cast<const std::uint8_t*>(data->d_buf);
 
     std::vector<AddressRange> ranges;

@@ -56,9 +56,15 @@ const RxService* service_of(const RxgenDispatcher& dispatcher, std::span<const R
 InferredNames::InferredNames(const ElfFile& file, std::span<const RxService> services)
     : file_(file), services_(services), image_(code::Image::of(file)) {}
 
+bool InferredNames::has_room_after(std::size_t answers) const {
+    // With up to three texts of 255 characters.
+    constexpr std::size_t bytes_for_answer = 1024;
+    return file_.is_within(answers + 1, most_inferences) && file_.may_hold(bytes_for_answer);
+}
+
 InferredFunction InferredNames::function(const AddressRange& extent) {
     if (const auto known = functions_.find(extent.start); known != functions_.end()) return known->second;
-    if (!image_ || functions_.size() == most_inferences) return {};
+    if (!image_ || !has_room_after(functions_.size())) return {};
     InferredFunction function = read_function(extent);
     if (const auto handler = rx_handlers().find(extent.start); handler != rx_handlers().end()) {
         function.name = handler->second;
@@ -118,7 +124,7 @@ const InferredNames::Handlers& InferredNames::rx_handlers() {
 
 LockSource InferredNames::lock_site(const AddressRange& extent, std::uint64_t return_address) {
     if (const auto known = lock_sites_.find(return_address); known != lock_sites_.end()) return known->second;
-    if (!image_ || lock_sites_.size() == most_inferences) return {};
+    if (!image_ || !has_room_after(lock_sites_.size())) return {};
     LockSource& site = lock_sites_[return_address];
     if (const auto message = code::lock_failure_message(*image_, extent, return_address)) {
         site = {label_of(plain_expression(message->subject)), label_of(message->function),

@@ -35,6 +35,7 @@ class InferredNames {
   private:
     using Handlers = absl::flat_hash_map<std::uint64_t, std::string>;
 
+    [[nodiscard]] bool has_room_after(std::size_t answers) const;
     InferredFunction read_function(const AddressRange& extent);
     bool is_peculiar_to(const AddressRange& extent, std::uint64_t constant);
     const Handlers& rx_handlers();

@@ -20,4 +20,13 @@ struct Mapping {
 /// Parses the text of /proc/PID/maps. A malformed line is left out.
 std::vector<Mapping> parse_mappings(std::istream& text);
 
+struct MapsText {
+    std::string text;
+    bool is_gone = false;  ///< There is no such process.
+    bool is_cut = false;   ///< It goes on past 16 MiB.
+};
+
+/// /proc/PID/maps, in whole lines.
+MapsText read_maps(std::uint32_t pid);
+
 }  // namespace rpcscope::symbols

@@ -35,7 +35,9 @@ FrameRule ModuleFile::rule_at(std::uint64_t address) {
 
 Frame ModuleFile::name_function(std::uint64_t address) {
     if (const Symbol* symbol = symbols().find(address)) {
-        return {display_name(symbol->name), description_, symbol->start, true};
+        std::string name = shown_name(*symbol);
+        if (name.empty()) return {name_by_address(symbol->start), description_, symbol->start};
+        return {std::move(name), description_, symbol->start, true};
     }
     const auto extent = function_at(address);
     const std::uint64_t start = extent ? extent->start : address;
@@ -74,9 +76,19 @@ InferredNames* ModuleFile::inferred_names() {
 
 std::string ModuleFile::name_variable(std::uint64_t address) {
     const Symbol* symbol = symbols().find(address);
-    if (symbol == nullptr) return name_by_address(address);
-    if (address == symbol->start) return display_name(symbol->name);
-    return fmt::format("{}+{:#x}", display_name(symbol->name), address - symbol->start);
+    const std::string name = symbol != nullptr ? shown_name(*symbol) : "";
+    if (name.empty()) return name_by_address(address);
+    return address == symbol->start ? name : fmt::format("{}+{:#x}", name, address - symbol->start);
+}
+
+std::string ModuleFile::shown_name(const Symbol& symbol) const {
+    std::string name = display_name(symbol.name);
+    if (name.empty()) elf_->allowance()->refuse();
+    return name;
+}
+
+ModuleRef ModuleFile::outline() const {
+    return std::make_shared<const Module>(Module{path_, elf_->build_id()});
 }
 
 SymbolTable& ModuleFile::symbols() {

@@ -26,6 +26,9 @@ class ModuleFile {
     [[nodiscard]] const std::vector<GElf_Phdr>& segments() const { return segments_; }
     /// What the process's addresses exceed the file's by. Nothing if `mapping` holds none of its code.
     [[nodiscard]] std::optional<std::uint64_t> load_bias(const Mapping& mapping) const;
+    /// All that is known of it before its symbols are looked for.
+    [[nodiscard]] ModuleRef outline() const;
+    [[nodiscard]] std::string name_by_address(std::uint64_t address) const;
 
     FrameRule rule_at(std::uint64_t address);
     Frame name_function(std::uint64_t address);
@@ -43,7 +46,8 @@ class ModuleFile {
     /// Null for the system's own libraries.
     InferredNames* inferred_names();
     [[nodiscard]] std::string_view file_name() const;
-    [[nodiscard]] std::string name_by_address(std::uint64_t address) const;
+    /// Empty if it is over a limit.
+    [[nodiscard]] std::string shown_name(const Symbol& symbol) const;
 
     std::unique_ptr<ElfFile> elf_;
     std::string path_;

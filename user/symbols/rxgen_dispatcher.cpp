@@ -166,7 +166,8 @@ std::vector<RxgenDispatcher> find_rxgen_dispatchers(const ElfFile& file) {
 }
 
 std::vector<RxgenDispatcher> find_rxgen_dispatchers(const ElfFile& file, code::Image& image) {
-    if (SectionReader(file, file.section(".eh_frame")).header().sh_size > largest_eh_frame) return {};
+    if (!file.is_within(SectionReader(file, file.section(".eh_frame")).header().sh_size, largest_eh_frame))
+        return {};
     std::vector<RxgenDispatcher> dispatchers;
     for (const AddressRange& function : read_function_ranges(file, true)) {
         if (auto dispatcher = read_dispatcher(image, function)) dispatchers.push_back(std::move(*dispatcher));

@@ -5,8 +5,8 @@
 
 namespace rpcscope::symbols {
 
-SectionReader::SectionReader(const ElfFile& file, Elf_Scn* section) : file_(file) {
-    if (gelf_getshdr(section, &header_) == nullptr || (header_.sh_flags & SHF_COMPRESSED) != 0) header_ = {};
+SectionReader::SectionReader(const ElfFile& file, const Elf64_Shdr* section) : file_(file) {
+    if (section != nullptr && (section->sh_flags & SHF_COMPRESSED) == 0) header_ = *section;
 }
 
 bool SectionReader::read(std::uint64_t offset, std::span<std::byte> into) const {
@@ -15,7 +15,7 @@ bool SectionReader::read(std::uint64_t offset, std::span<std::byte> into) const 
 }
 
 std::string SectionReader::string_at(std::uint64_t offset) const {
-    constexpr std::size_t longest_string = std::size_t{1} << 20;
+    constexpr std::size_t longest_string = 2048;
     std::string text;
     std::array<char, 256> buffer{};
     for (; offset < header_.sh_size && text.size() < longest_string; offset += buffer.size()) {
@@ -25,7 +25,7 @@ std::string SectionReader::string_at(std::uint64_t offset) const {
         text.append(part.begin(), end);
         if (end != part.end()) return text;
     }
-    return {};
+    return text.size() < longest_string ? std::string() : text;
 }
 
 }  // namespace rpcscope::symbols

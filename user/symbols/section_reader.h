@@ -9,12 +9,11 @@
 
 namespace rpcscope::symbols {
 
-/// Reads parts of a section and keeps nothing. libelf reads a section whole and holds it until the file is
-/// closed, which for a large library is megabytes. The file must outlive the reader.
+/// Reads parts of a section and keeps nothing. The file must outlive the reader.
 class SectionReader {
   public:
     /// A section that is null or compressed reads as empty.
-    SectionReader(const ElfFile& file, Elf_Scn* section);
+    SectionReader(const ElfFile& file, const Elf64_Shdr* section);
 
     [[nodiscard]] const GElf_Shdr& header() const { return header_; }
 
@@ -28,7 +27,7 @@ class SectionReader {
                                                                           : std::nullopt;
     }
 
-    /// Empty if it cannot be read, or has no end.
+    /// Cut at 2,048 bytes. Empty if it cannot be read, or has no end.
     [[nodiscard]] std::string string_at(std::uint64_t offset) const;
 
   private:

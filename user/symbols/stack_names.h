@@ -30,7 +30,7 @@ class StackNames {
 
     static constexpr std::size_t max_stacks = 7'000;
 
-    StackRef intern(Stack stack);
+    StackRef intern(Stack stack, const std::shared_ptr<Allowance>& allowance);
 
     Unwinder& unwinder_;
     /// By the version of the address space, and the hash of the backtrace.

@@ -14,6 +14,10 @@ constexpr int max_nested_symbols = 8;
 constexpr int passes_before_index = 16;
 constexpr std::size_t symbols_per_read = 2048;
 constexpr std::size_t max_answers = 1024;
+constexpr std::uint64_t most_symbols = 4 << 20;
+/// A linker that folds equal functions gives one address thousands of names.
+constexpr std::size_t most_aliases_compared = 256;
+constexpr std::size_t most_entries_near = 16'384;
 
 bool names_memory(const Elf64_Sym& symbol) {
     const int type = ELF64_ST_TYPE(symbol.st_info);
@@ -56,7 +60,8 @@ SymbolTable::SymbolTable(std::span<const ElfFile* const> files) : answers_(max_a
         for (const char* name : {".symtab", ".dynsym"}) {
             const SectionReader symbols(*file, file->section(name));
             if (symbols.header().sh_entsize != sizeof(Elf64_Sym)) continue;
-            sources_.push_back({symbols, {*file, elf_getscn(file->handle(), symbols.header().sh_link)}});
+            if (!file->is_within(symbols.header().sh_size / sizeof(Elf64_Sym), most_symbols)) continue;
+            sources_.push_back({file, symbols, {*file, file->section(symbols.header().sh_link)}});
         }
     }
 }
@@ -64,11 +69,28 @@ SymbolTable::SymbolTable(std::span<const ElfFile* const> files) : answers_(max_a
 const Symbol* SymbolTable::find(std::uint64_t address) {
     const std::optional<Symbol>* answer = answers_.find(address);
     if (answer == nullptr) {
-        if (!index_ && ++passes_ > passes_before_index) index_ = all_entries();
-        answer = &answers_.insert(address,
-                                  index_ ? search(*index_, address) : search(entries_near(address), address));
+        std::optional<Symbol> found = look_up(address);
+        if (found && !may_remember(*found)) found.reset();
+        answer = &answers_.insert(address, std::move(found));
     }
     return *answer ? &**answer : nullptr;
+}
+
+std::optional<Symbol> SymbolTable::look_up(std::uint64_t address) {
+    if (!index_ && ++passes_ <= passes_before_index) {
+        if (const auto near = entries_near(address)) return search(*near, address);
+    }
+    if (!index_) index_ = all_entries();
+    return search(*index_, address);
+}
+
+/// The cache forgets, so what is asked for is the most that it can hold with names like those so far.
+bool SymbolTable::may_remember(const Symbol& answer) {
+    longest_name_ = std::max(longest_name_, answer.name.size());
+    const std::size_t bytes = std::min(++names_found_, 2 * max_answers) * (longest_name_ + sizeof answer);
+    if (!sources_.front().file->may_hold(bytes - bytes_for_names_)) return false;
+    bytes_for_names_ = bytes;
+    return true;
 }
 
 template <typename Visitor>
@@ -93,28 +115,34 @@ void SymbolTable::for_each_entry(Visitor visit) const {
 }
 
 std::vector<SymbolTable::Entry> SymbolTable::all_entries() const {
+    std::size_t count = 0;
+    for_each_entry([&](const Entry&) { ++count; });
+    if (count == 0 || !sources_.front().file->may_hold(count * sizeof(Entry))) return {};
     std::vector<Entry> entries;
-    for_each_entry([&](const Entry& entry) { entries.push_back(entry); });
+    entries.reserve(count);
+    for_each_entry([&](const Entry& entry) {
+        if (entries.size() < count) entries.push_back(entry);
+    });
     std::sort(entries.begin(), entries.end(), comes_before);
-    entries.shrink_to_fit();
     return entries;
 }
 
-/// The part of the index that a search for `address` would look at.
-std::vector<SymbolTable::Entry> SymbolTable::entries_near(std::uint64_t address) const {
+/// The part of the index that a search for `address` would look at. Nothing if that is large.
+std::optional<std::vector<SymbolTable::Entry>> SymbolTable::entries_near(std::uint64_t address) const {
     constexpr std::size_t slack = 64;
     std::vector<Entry> entries;
     std::uint64_t lowest_start = 0;
     std::size_t room = slack;
     for_each_entry([&](const Entry& entry) {
         // One comparison for both bounds, which is nearly always true and so well predicted.
-        if (entry.start - lowest_start > address - lowest_start) return;
+        if (entry.start - lowest_start > address - lowest_start || room > most_entries_near) return;
         entries.push_back(entry);
         if (entries.size() < room) return;
         keep_last_symbols(entries);
         if (entries.size() < room) lowest_start = entries.front().start;
         room = 2 * entries.size() + slack;
     });
+    if (room > most_entries_near) return std::nullopt;
     keep_last_symbols(entries);
     return entries;
 }
@@ -132,7 +160,7 @@ std::optional<Symbol> SymbolTable::search(const std::vector<Entry>& sorted, std:
 std::optional<Symbol> SymbolTable::most_public(std::span<const Entry> aliases) const {
     std::optional<Symbol> best;
     bool best_is_local = false;
-    for (const Entry& alias : aliases) {
+    for (const Entry& alias : aliases.first(std::min(aliases.size(), most_aliases_compared))) {
         std::string name(without_version(sources_[alias.source].names.string_at(alias.name_offset)));
         if (name.empty()) continue;
         if (best && obscurity(best->name, best_is_local) <= obscurity(name, alias.local)) continue;

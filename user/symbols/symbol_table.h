@@ -32,6 +32,7 @@ class SymbolTable {
 
   private:
     struct Source {
+        const ElfFile* file;
         SectionReader symbols;
         SectionReader names;
     };
@@ -47,12 +48,17 @@ class SymbolTable {
     template <typename Visitor>
     void for_each_entry(Visitor visit) const;
     [[nodiscard]] std::vector<Entry> all_entries() const;
-    [[nodiscard]] std::vector<Entry> entries_near(std::uint64_t address) const;
+    std::optional<Symbol> look_up(std::uint64_t address);
+    bool may_remember(const Symbol& answer);
+    [[nodiscard]] std::optional<std::vector<Entry>> entries_near(std::uint64_t address) const;
     [[nodiscard]] std::optional<Symbol> search(const std::vector<Entry>& sorted, std::uint64_t address) const;
     [[nodiscard]] std::optional<Symbol> most_public(std::span<const Entry> aliases) const;
 
     std::vector<Source> sources_;
     int passes_ = 0;
+    std::size_t names_found_ = 0;
+    std::size_t longest_name_ = 0;
+    std::size_t bytes_for_names_ = 0;
     std::optional<std::vector<Entry>> index_;
     BoundedCache<std::uint64_t, std::optional<Symbol>> answers_;
 };

@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 
@@ -15,18 +16,27 @@ namespace {
 constexpr std::size_t max_processes = 1024;
 constexpr std::size_t max_globals = 7'000;
 
+SymbolSettings without_downloads(SymbolSettings settings) {
+    settings.use_debuginfod = false;
+    return settings;
+}
+
 /// The address spaces by process id. When it is full, the one unused for longest makes room.
 class ProcessTable {
   public:
     explicit ProcessTable(const SymbolSettings& settings)
-        : context_{ModuleStore(settings), settings.reread_interval} {}
+        : context_{ModuleStore(settings), ModuleStore(without_downloads(settings), WorkLimits::for_guests()),
+                   settings.reread_interval} {}
 
     /// A new space is empty, and reads its mappings when it is first asked about an address.
     AddressSpace& operator[](std::uint32_t pid) {
         auto found = entries_.find(pid);
         if (found == entries_.end()) {
             if (entries_.size() >= max_processes) evict();
-            found = entries_.emplace(pid, Entry{std::make_unique<AddressSpace>(pid, context_)}).first;
+            found =
+                entries_
+                    .emplace(pid, Entry{std::make_unique<AddressSpace>(pid, context_, guests_.contains(pid))})
+                    .first;
         }
         found->second.last_use = ++uses_;
         return *found->second.space;
@@ -34,6 +44,17 @@ class ProcessTable {
 
     void erase(std::uint32_t pid) { entries_.erase(pid); }
 
+    void set_guest(std::uint32_t pid, bool is_guest) {
+        if (is_guest) {
+            guests_.insert(pid);
+        } else {
+            guests_.erase(pid);
+        }
+    }
+
+    [[nodiscard]] std::uint64_t refusals() const {
+        return context_.modules.refusals() + context_.guests_modules.refusals();
+    }
     [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
     [[nodiscard]] std::uint64_t dropped_mappings() const { return context_.dropped_mappings; }
 
@@ -52,6 +73,7 @@ class ProcessTable {
 
     AddressSpaceContext context_;
     absl::flat_hash_map<std::uint32_t, Entry> entries_;
+    absl::flat_hash_set<std::uint32_t> guests_;
     std::uint64_t uses_ = 0;
     std::uint64_t evictions_ = 0;
 };
@@ -73,6 +95,10 @@ Symbolizer::Symbolizer(SymbolSettings settings)
     : implementation_(std::make_unique<Implementation>(std::move(settings))) {}
 
 Symbolizer::~Symbolizer() = default;
+
+void Symbolizer::set_guest(std::uint32_t pid, bool is_guest) {
+    implementation_->processes.set_guest(pid, is_guest);
+}
 
 void Symbolizer::load_process(std::uint32_t pid) {
     AddressSpace& space = implementation_->processes[pid];
@@ -118,7 +144,8 @@ Label Symbolizer::name_global(std::uint32_t pid, std::uint64_t address) {
 SymbolOverflows Symbolizer::overflows() const {
     const Implementation& parts = *implementation_;
     return {.evicted_processes = parts.processes.evictions(),
-            .dropped_mappings = parts.processes.dropped_mappings()};
+            .dropped_mappings = parts.processes.dropped_mappings(),
+            .limits_reached = parts.processes.refusals()};
 }
 
 }  // namespace rpcscope::symbols

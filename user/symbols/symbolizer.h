@@ -51,6 +51,7 @@ struct SymbolSettings {
 struct SymbolOverflows {
     std::uint64_t evicted_processes = 0;
     std::uint64_t dropped_mappings = 0;
+    std::uint64_t limits_reached = 0;  ///< Of time or memory, or on what a file may declare.
 };
 
 /// Unwinds and names the stacks of other processes. It reads /proc and ELF files, never stops a process, and
@@ -62,6 +63,9 @@ class Symbolizer {
     Symbolizer(const Symbolizer&) = delete;
     Symbolizer& operator=(const Symbolizer&) = delete;
 
+    /// Guests share smaller limits of their own. It holds from when the process is next loaded, until
+    /// changed.
+    void set_guest(std::uint32_t pid, bool is_guest);
     /// Reads the process's mappings and keeps its files open, so that it can be unwound after it exits.
     /// An address outside every known mapping also causes this, at a limited rate.
     void load_process(std::uint32_t pid);

@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "base/failure.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 
 namespace rpcscope::top {
@@ -74,6 +75,7 @@ Screen::~Screen() {
 
 void Screen::take() {
     for (const int signal : fatal_signals) handle(signal, restore_and_die, SA_RESETHAND);
+    before_forced_end(restore_terminal);
     handle(SIGTSTP, request_suspend);
     handle(SIGCONT, [](int) { was_continued = true; });
     // After SIGSTOP the modes may still be the ones set here.

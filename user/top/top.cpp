@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "base/stop_signals.h"
 #include "correlate/correlator.h"
 #include "session/interval_timer.h"
 #include "session/live_session.h"
@@ -15,9 +16,10 @@
 namespace rpcscope::top {
 
 int run_top(const TopOptions& options) {
+    watch_for_sigterm();
     top::Screen screen;
     const bool colour = output::Terminal::behind(STDOUT_FILENO).colour;
-    const source::Targets targets = source::find_targets({options.pids, options.comms});
+    const source::Targets targets = source::find_targets(options.selection());
     report::RecentWindow window(session::with_volumes_of_host(options.filters, targets), options.window);
     correlate::Correlator correlator(window);
     std::shared_ptr<const report::PeriodReport> fresh;

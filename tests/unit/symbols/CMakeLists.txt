@@ -18,8 +18,8 @@ function(add_blocked_program name)
 endfunction()
 
 add_unit_tests(symbols
-    inference_test.cpp names_test.cpp partial_reads_test.cpp processes_test.cpp survey.cpp target.cpp
-    unwind_test.cpp)
+    inference_test.cpp limits_test.cpp names_test.cpp partial_reads_test.cpp processes_test.cpp survey.cpp
+    target.cpp unwind_test.cpp)
 target_link_libraries(symbols_tests PRIVATE PkgConfig::libdw)
 find_library(NTIRPC_LIBRARY ntirpc REQUIRED)
 target_compile_definitions(symbols_tests

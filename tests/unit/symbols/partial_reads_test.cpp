@@ -42,7 +42,7 @@ TEST(PartialReads, FindTheFunctionsThatTheWholeSectionHas) {
 TEST(PartialReads, GiveTheSameSymbolAtFirstAsOnceThereIsAnIndex) {
     const auto file = large_file();
     const std::array<const ElfFile*, 1> files = {file.get()};
-    const Elf64_Shdr* code = elf64_getshdr(file->section(".text"));
+    const Elf64_Shdr* code = file->section(".text");
     SymbolTable asked_often(files);
     int named = 0;
     for (std::uint64_t offset = 0; offset < code->sh_size; offset += code->sh_size / 60) {
@@ -58,7 +58,7 @@ TEST(PartialReads, FindNothingOnceTheFileIsTruncated) {
     ScratchDirectory directory;
     const std::string path = directory.add("blocked_program", "server");
     const auto file = ElfFile::from_path(path);
-    const std::uint64_t entry = elf64_getehdr(file->handle())->e_entry;
+    const std::uint64_t entry = file->header().e_entry;
     SymbolTable symbols(std::array<const ElfFile*, 1>{file.get()});
     CallFrames frames(*file, FrameSection::eh_frame);
     ASSERT_EQ(symbol_at(symbols, entry), "_start");

@@ -129,7 +129,7 @@ TEST_F(Unwind, LeavesTheVdso) {
 
 TEST(CallFrames, FollowsThePushInAPltEntry) {
     const auto file = ElfFile::from_path(fixture("blocked_program"));
-    const std::uint64_t entry = elf64_getshdr(file->section(".plt"))->sh_addr + 16;
+    const std::uint64_t entry = file->section(".plt")->sh_addr + 16;
     const CallFrames frames(*file, FrameSection::eh_frame);
     EXPECT_EQ(frames.rule_at(entry).value().cfa.offset, 8);
     EXPECT_EQ(frames.rule_at(entry + 11).value().cfa.offset, 16);

@@ -2,19 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
+#include <system_error>
 
 namespace rpcscope::output {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr int max_links = 40;
 
 bool is_same(const struct stat& left, const struct stat& right) {
     return left.st_dev == right.st_dev && left.st_ino == right.st_ino;
@@ -30,34 +24,13 @@ bool is_null_device(const struct stat& file) {
     return S_ISCHR(file.st_mode) && stat("/dev/null", &null) == 0 && null.st_rdev == file.st_rdev;
 }
 
-bool is_in_proc(const std::string& directory) {
-    struct statfs system {};
-    return statfs(directory.c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
-}
-
-/// A link in /proc stands for an open file, which may have no name, or be in use under it.
-void follow_links(Destination& destination) {
-    for (int links = 0; links < max_links; ++links) {
-        if (is_in_proc(destination.directory())) {
-            destination.kind = Destination::Kind::stream;
-            return;
-        }
-        std::error_code not_a_link;
-        const fs::path target = fs::read_symlink(destination.path, not_a_link);
-        if (not_a_link) return;
-        destination.path = fs::path(destination.directory()) / target;
-    }
-    throw destination.failure(ELOOP);
-}
-
 /// A rename ignores the file's own permissions, and one that a sticky directory forbids would fail too late.
 void check_replaceable(const Destination& destination, const struct stat& file) {
-    if (faccessat(AT_FDCWD, destination.path.c_str(), W_OK, AT_EACCESS) != 0)
+    if (faccessat(AT_FDCWD, destination.entry->path().c_str(), W_OK, AT_EACCESS) != 0)
         throw destination.failure(errno);
-    struct stat directory {};
+    const struct stat& directory = destination.entry->directory.status();
     const uid_t user = geteuid();
-    if (stat(destination.directory().c_str(), &directory) == 0 && (directory.st_mode & S_ISVTX) != 0 &&
-        user != 0 && user != file.st_uid && user != directory.st_uid) {
+    if ((directory.st_mode & S_ISVTX) != 0 && user != 0 && user != file.st_uid && user != directory.st_uid) {
         throw destination.failure(EPERM);
     }
 }
@@ -90,10 +63,16 @@ const char* hint_for(int error) {
 Destination Destination::find(const std::string& path) {
     if (path == "-") return standard_output();
     Destination destination{.shown_as = "'" + path + "'", .path = path};
+    try {
+        destination.entry = std::make_shared<const DirectoryEntry>(find_entry(path));
+    } catch (const std::system_error& error) {
+        throw destination.failure(error.code().value());
+    }
+    const DirectoryEntry& entry = *destination.entry;
     struct stat file {};
-    if (stat(path.c_str(), &file) != 0) {
-        if (errno != ENOENT || path.empty() || path.back() == '/') throw destination.failure(errno);
-        follow_links(destination);
+    if (fstatat(entry.directory.descriptor(), entry.name.c_str(), &file,
+                entry.is_in_proc ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+        if (errno != ENOENT || entry.is_in_proc) throw destination.failure(errno);
         return destination;
     }
     if (S_ISDIR(file.st_mode)) throw destination.failure(EISDIR);
@@ -104,15 +83,9 @@ Destination Destination::find(const std::string& path) {
         destination.descriptor = descriptor;
         return destination;
     }
-    if (!S_ISREG(file.st_mode)) destination.kind = Kind::stream;
-    if (destination.kind == Kind::file) follow_links(destination);
+    if (!S_ISREG(file.st_mode) || entry.is_in_proc) destination.kind = Kind::stream;
     if (destination.kind == Kind::file) check_replaceable(destination, file);
     return destination;
-}
-
-std::string Destination::directory() const {
-    const fs::path parent = fs::path(path).parent_path();
-    return parent.empty() ? "." : parent;
 }
 
 bool Destination::is_standard_output() const {
@@ -126,9 +99,8 @@ bool Destination::has_reader() const {
 bool Destination::collides_with(const Destination& other) const {
     if (path.empty() && other.path.empty()) return true;  // Both are "-".
     if (existing && other.existing) return is_same(*existing, *other.existing) && !is_null_device(*existing);
-    std::error_code no_directory;
-    return fs::path(path).filename() == fs::path(other.path).filename() &&
-           fs::equivalent(directory(), other.directory(), no_directory);
+    return entry && other.entry && entry->name == other.entry->name &&
+           is_same(entry->directory.status(), other.entry->directory.status());
 }
 
 Failure Destination::failure(int error) const {

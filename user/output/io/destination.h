@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "base/failure.h"
+#include "base/safe_path.h"
 
 namespace rpcscope::output {
 
@@ -21,13 +23,13 @@ struct Destination {
     std::string shown_as;  ///< For messages.
     Kind kind = Kind::file;
     int descriptor = -1;  ///< If inherited.
-    std::string path;     ///< For a file, with symbolic links followed.
+    std::string path;     ///< As it was given. Never write to it: it may lead elsewhere by now.
     std::optional<struct stat> existing;
+    std::shared_ptr<const DirectoryEntry> entry;  ///< Where to write, unless it is inherited.
 
     /// Throws Failure for a path that can never be written.
     static Destination find(const std::string& path);
 
-    [[nodiscard]] std::string directory() const;
     [[nodiscard]] bool is_standard_output() const;
     /// A pipe, a socket or a terminal: another program decides how fast it can be written.
     [[nodiscard]] bool has_reader() const;

@@ -45,7 +45,8 @@ OutputFile::~OutputFile() {
 template <typename Create>
 int OutputFile::create_temporary(Create create) {
     for (int attempt = 0; attempt < max_temporary_names; ++attempt) {
-        std::string path = fmt::format("{}/.rpcscope-{}-{}.tmp", destination_.directory(), getpid(), attempt);
+        std::string path =
+            fmt::format("{}/.rpcscope-{}-{}.tmp", destination_.entry->directory.path(), getpid(), attempt);
         const int result = create(path.c_str());
         if (result >= 0) temporary_path_ = std::move(path);
         if (result >= 0 || errno != EEXIST) return result;
@@ -57,13 +58,16 @@ int OutputFile::open_destination() {
     if (destination_.kind == Destination::Kind::inherited) {
         return fcntl(destination_.descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     }
+    const DirectoryEntry& entry = *destination_.entry;
     if (destination_.kind == Destination::Kind::stream) {
-        return open(destination_.path.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        // A link may have taken its place since it was found.
+        const int links = entry.is_in_proc ? 0 : O_NOFOLLOW;
+        return open(entry.path().c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | links);
     }
     // A replacement stays private until it gets the original's mode.
     const mode_t mode = destination_.existing || use_ == Use::growing ? S_IRUSR | S_IWUSR : DEFFILEMODE;
     // A file with no name leaves nothing behind after kill -9. Not every file system has them.
-    const int nameless = open(destination_.directory().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    const int nameless = openat(entry.directory.descriptor(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     if (nameless >= 0) return nameless;
     return create_temporary(
         [&](const char* path) { return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode); });
@@ -173,7 +177,7 @@ bool OutputFile::replace_destination() {
         if (create_temporary(link_as) < 0) return false;
     }
     if (destination_.existing && use_ == Use::whole) copy_ownership(descriptor_, *destination_.existing);
-    if (std::rename(temporary_path_.c_str(), destination_.path.c_str()) != 0) return false;
+    if (std::rename(temporary_path_.c_str(), destination_.entry->path().c_str()) != 0) return false;
     temporary_path_.clear();
     is_in_place_ = true;
     return true;

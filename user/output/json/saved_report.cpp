@@ -7,30 +7,32 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "output/comparison_formats.h"
+#include "output/json/bounded_json.h"
 #include "output/json/report_json.h"
 
 namespace rpcscope::output {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 // About nine years, so that sums of such times cannot overflow.
 constexpr std::uint64_t largest_figure = std::uint64_t{1} << 58;
 
-// The library copies and prints values by recursion, which a deep enough document turns into a crash.
-void check_depth(std::string_view json) {
-    constexpr std::ptrdiff_t deepest = 64;
-    std::ptrdiff_t depth = 0;
-    bool in_text = false;
-    for (std::size_t index = 0; index < json.size(); ++index) {
-        const char letter = json[index];
-        if (letter == '\\') ++index;
-        if (letter == '"') in_text = !in_text;
-        if (in_text) continue;
-        if (letter == ']' || letter == '}') --depth;
-        if ((letter == '[' || letter == '{') && ++depth > deepest)
-            throw std::range_error("its lists and objects are nested too deeply");
-    }
+// Most of a large report is calls and stacks that a comparison does not use.
+bool is_compared(std::string_view parent, std::string_view key) {
+    const auto is_among = [&](std::initializer_list<std::string_view> keys) {
+        return std::ranges::count(keys, key) != 0;
+    };
+    if (parent.empty())
+        return is_among(
+            {"schema", "duration_ns", "filters", "totals", "warnings", "procedures", "locks", "quality"});
+    if (parent == "procedures")
+        return is_among(
+            {"role", "program", "version", "procedure", "operation", "calls", "latency_ns", "phases_ns"});
+    if (parent == "locks") return is_among({"name", "kind", "call_wait_ns", "waiters"});
+    if (parent == "waiters") return is_among({"procedure", "stack", "wait_ns"});
+    return parent != "quality" ||
+           !is_among({"undecoded_sockets", "modules_without_symbols", "inferred_names"});
 }
 
 [[noreturn]] void refuse(const std::string& key, const Json& value, const std::string& wanted) {
@@ -137,10 +139,19 @@ report::RunFigures read_report(const Json& report, const std::string& name) {
 }  // namespace
 
 report::RunFigures read_run(std::string_view report_json, const std::string& name) {
+    const auto read = [&](std::span<char> buffer) {
+        const std::size_t length = report_json.copy(buffer.data(), buffer.size());
+        report_json.remove_prefix(length);
+        return length;
+    };
+    return read_run(read, name);
+}
+
+report::RunFigures read_run(const std::function<std::size_t(std::span<char>)>& read,
+                            const std::string& name) {
     const std::string hint = "give diff a report written by --json, a recording or a packet capture";
     try {
-        check_depth(report_json);
-        const Json report = Json::parse(report_json);
+        const Json report = parse_bounded(read, is_compared);
         const std::string schema = report.is_object() ? report.value("schema", "") : "";
         if (schema == report_schema) return read_report(report, name);
         if (schema.starts_with("rpcscope.report/")) {
@@ -149,6 +160,8 @@ report::RunFigures read_run(std::string_view report_json, const std::string& nam
                           "use a newer rpcscope");
         }
     } catch (const Json::exception& error) {
+        throw Failure(name + " is not a complete rpcscope report: " + error.what(), hint);
+    } catch (const std::invalid_argument& error) {
         throw Failure(name + " is not a complete rpcscope report: " + error.what(), hint);
     } catch (const std::range_error& error) {
         throw Failure(name + " is not a valid rpcscope report: " + error.what(), hint);

@@ -16,6 +16,7 @@
 
 #include "base/failure.h"
 #include "base/open_file.h"
+#include "base/safe_path.h"
 #include "base/units.h"
 #include "source/recording/format.h"
 
@@ -43,6 +44,15 @@ Failure disk_failure(std::string_view action, const std::string& path, int error
             "give --capture-dir a directory that rpcscope may write to, on a disk with room"};
 }
 
+/// For each use anew, since it may have been removed, or replaced by a link.
+OpenFile open_capture_directory(const std::string& path) {
+    try {
+        return find_or_make_directory(path);
+    } catch (const std::system_error& error) {
+        throw disk_failure("make the directory", path, error.code().value());
+    }
+}
+
 /// One that was cut short by a crash counts too.
 bool starts_as_recording(const std::string& path) {
     const std::optional<OpenFile> file = OpenFile::regular(path);
@@ -66,10 +76,8 @@ CaptureStore::CaptureStore(std::string directory, std::uint64_t quota_bytes, std
             std::isalnum(letter) != 0 || letter == '.' || letter == '-' ? static_cast<char>(letter) : '_';
     prefix_ += '-';
     if (!directory_.ends_with('/')) directory_ += '/';
-    std::error_code error;
-    std::filesystem::create_directories(directory_, error);
-    if (error) throw disk_failure("make the directory", directory_, error.value());
-    if (faccessat(AT_FDCWD, directory_.c_str(), R_OK | W_OK | X_OK, AT_EACCESS) != 0)
+    const OpenFile folder = open_capture_directory(directory_);
+    if (faccessat(folder.descriptor(), ".", R_OK | W_OK | X_OK, AT_EACCESS) != 0)
         throw disk_failure("write to", directory_, errno);
 }
 
@@ -86,24 +94,25 @@ bool CaptureStore::is_own_name(std::string_view name) const {
 }
 
 void CaptureStore::make_room(std::uint64_t bytes, std::uint64_t& removed) const {
-    // When it was written, its path and its size.
+    // When it was written, its name and its size.
     std::vector<std::tuple<std::time_t, std::string, std::uint64_t>> own;
     std::error_code error;
-    std::filesystem::create_directories(directory_, error);
-    for (std::filesystem::directory_iterator entry(directory_, error), end; !error && entry != end;
+    const OpenFile folder = open_capture_directory(directory_);
+    for (std::filesystem::directory_iterator entry(folder.path(), error), end; !error && entry != end;
          entry.increment(error)) {
         const std::string path = entry->path();
         struct stat file {};
         if (!is_own_name(entry->path().filename().native()) || lstat(path.c_str(), &file) != 0) continue;
         if (!S_ISREG(file.st_mode) || file.st_uid != geteuid() || !starts_as_recording(path)) continue;
-        own.emplace_back(file.st_mtime, path, file.st_size);
+        own.emplace_back(file.st_mtime, entry->path().filename(), file.st_size);
         bytes += file.st_size;
     }
     if (error) throw disk_failure("list", directory_, error.value());
     std::ranges::sort(own);
-    for (const auto& [written, path, size] : own) {
+    for (const auto& [written, name, size] : own) {
         if (bytes <= quota_bytes_) break;
-        if (unlink(path.c_str()) != 0 && errno != ENOENT) throw disk_failure("remove", path, errno);
+        if (unlinkat(folder.descriptor(), name.c_str(), 0) != 0 && errno != ENOENT)
+            throw disk_failure("remove", directory_ + name, errno);
         bytes -= size;
         ++removed;
     }
@@ -113,12 +122,14 @@ std::string CaptureStore::save(WallTime call_start, CaptureKind kind, std::strin
     const std::string name =
         prefix_ + stamp_of(call_start).append(endings.at(static_cast<std::size_t>(kind)));
     std::string path = directory_ + name;
-    const std::string partial = fmt::format("{}.{}{}", directory_, name, partial_ending);
+    const OpenFile folder = open_capture_directory(directory_);
+    const std::string partial = fmt::format("{}/.{}{}", folder.path(), name, partial_ending);
     const int descriptor = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (descriptor < 0) throw disk_failure("write", path, errno);
     const OpenFile file(descriptor);
     int error = write_all(descriptor, recording);
-    if (error == 0 && (fsync(descriptor) != 0 || !rename_to_new(partial, path))) error = errno;
+    if (error == 0 && (fsync(descriptor) != 0 || !rename_to_new(partial, folder.path() + '/' + name)))
+        error = errno;
     if (error == 0) return path;
     unlink(partial.c_str());
     throw disk_failure("write", path, error);

@@ -3,11 +3,15 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <map>
 #include <thread>
 
+#include "base/failure.h"
+#include "base/stop_signals.h"
 #include "source/live/call_sorter.h"
 #include "source/live/clock.h"
 #include "source/live/late_senders.h"
+#include "source/live/name_watch.h"
 #include "source/live/window_keeper.h"
 
 namespace rpcscope::source {
@@ -19,6 +23,7 @@ using namespace std::chrono_literals;
 constexpr Duration reorder_window = 100ms;
 constexpr Duration longest_in_journal = 2 * RecordPump::round_interval;
 constexpr Duration reorder_window_after_journals = reorder_window - longest_in_journal;
+constexpr Duration longest_snapshot_when_stopping = 1s;
 constexpr int proc_thrift = 100;
 constexpr int proc_thrift_under_budget = 400;
 constexpr std::size_t most_events_held = 64 * 1024;
@@ -67,13 +72,15 @@ class ProbeSource final : public LiveSource {
         std::vector<NewTarget> all;
         all.reserve(targets.by_pid.size());
         for (const ProcessIdentity& process : targets.by_pid) all.push_back({process, {}});
-        for (const ProcessIdentity& process : targets.named_processes()) {
-            if (std::ranges::count(targets.by_pid, process.pid, &ProcessIdentity::pid) == 0)
-                all.push_back({process, {.follow_children = true, .by_name = true}});
-        }
         add_targets(std::move(all));
+        if (!targets.names.empty()) {
+            targets_ = targets;
+            names_.emplace(probes_, targets);
+            review_names();
+            names_->start();
+        }
         proc_.start(latest_stall_ ? proc_thrift_under_budget : proc_thrift);
-        unsealer_.start(tasks_.running_processes());
+        unsealer_.start(trusted_processes());
         keeper_.start();
     }
 
@@ -84,13 +91,23 @@ class ProbeSource final : public LiveSource {
     [[nodiscard]] std::vector<std::uint32_t> traced_processes() const override {
         return tasks_.running_processes();
     }
+    [[nodiscard]] std::vector<std::uint32_t> trusted_processes() const override {
+        std::vector<std::uint32_t> pids = tasks_.running_processes();
+        std::erase_if(pids, [&](std::uint32_t pid) { return tasks_.is_guest(pid); });
+        return pids;
+    }
     [[nodiscard]] bool is_tracing(std::uint32_t pid) const override { return tasks_.is_running(pid); }
-    std::vector<std::string> take_warnings() override { return unsealer_.take_warnings(); }
+    std::vector<std::string> take_warnings() override {
+        std::vector<std::string> warnings = unsealer_.take_warnings();
+        if (names_) std::ranges::move(names_->take_warnings(), std::back_inserter(warnings));
+        return warnings;
+    }
 
     bool poll() override {
         const Time now = monotonic_now();
         bool has_more = true;
         while (has_more && monotonic_now() < now + poll_interval) has_more = take_batch();
+        if (names_) review_names();
         take_news();
         unsealer_.keep_up();
         if (!has_more && has_lost_records_ && now >= next_reconciliation_) reconcile_targets(now);
@@ -101,6 +118,7 @@ class ProbeSource final : public LiveSource {
     }
 
     void finish() override {
+        names_.reset();
         keeper_.stop();
         proc_.stop();
         const Time end = end_ = monotonic_now();
@@ -117,6 +135,7 @@ class ProbeSource final : public LiveSource {
             if (is_traced && state.futex_address != 0) tasks_.look_at_owner(state.pid, state.tid, end);
         }
         for (const socket_summary& socket : probes_.sockets()) traffic_.report_undecoded(socket, end);
+        count_symbol_overflows();
         events_.release_until(end);
     }
 
@@ -124,28 +143,98 @@ class ProbeSource final : public LiveSource {
     struct NewTarget {
         ProcessIdentity process;
         target kind;
+        bool is_guest = false;
     };
 
     void add_targets(std::vector<NewTarget> all) {
         std::erase_if(all, [](const NewTarget& added) { return !added.process.is_running(); });
         const Time began = monotonic_now();
-        for (const auto& [process, kind] : all)
+        for (const auto& [process, kind, is_guest] : all) {
+            if (is_guest) tasks_.take_as_guest(process.pid);
             tasks_.add_process(process.pid, kind.follow_children && !kind.by_name, began);
+        }
         // The ports first, so that a call whose read is seen has had its arrival seen too.
         proc_.set_targets(tasks_.running_processes());
-        proc_.look_now(began, SocketWatch::Occasion::new_target);
+        if (!all.empty()) proc_.look_now(began, SocketWatch::Occasion::new_target);
         const Time now = monotonic_now();
-        for (const auto& [process, kind] : all) probes_.add_target(process.pid, kind);
-        for (const auto& [process, kind] : all) {
+        for (const NewTarget& added : all) add_to_probes(added);
+        std::vector<std::uint32_t> gone;
+        for (const NewTarget& added : all) {
+            const std::uint32_t pid = added.process.pid;
             // The probes forget a target as it exits, but only one that they knew by then.
-            if (process.is_running()) {
+            if (!added.process.is_running() || !probes_.has_target(pid)) {
+                gone.push_back(pid);
+            } else if (!is_time_running_out() || monotonic_now() < now + longest_snapshot_when_stopping) {
                 // Threads are taken for blocked since `now`; the probes correct that for any that wake.
-                tasks_.snapshot(process.pid, now);
-            } else {
-                probes_.remove_target(process.pid);
-                tasks_.end_process(process.pid, now);
+                tasks_.snapshot(pid, now);
             }
         }
+        drop_targets(std::move(gone));
+    }
+
+    void add_to_probes(const NewTarget& added) {
+        try {
+            probes_.add_target(added.process.pid, added.kind);
+        } catch (const Failure&) {
+            // The probes have just given the last slot to another.
+            if (!added.kind.by_name) throw;
+            events_.add(Missed{monotonic_now(), Miss::passed_over_processes});
+        }
+    }
+
+    /// Each ends once its last records have been taken.
+    void drop_targets(std::vector<std::uint32_t> pids) {
+        if (pids.empty()) return;
+        std::ranges::sort(pids);
+        probes_.remove_targets(pids);
+        for (const std::uint32_t pid : pids) dropped_at_[pid] = monotonic_now();
+    }
+
+    void end_dropped_targets() {
+        std::erase_if(dropped_at_, [&](const auto& entry) {
+            const auto& [pid, time] = entry;
+            if (time >= complete_until_) return false;
+            if (!tasks_.is_running(pid) || probes_.has_target(pid)) return true;
+            tasks_.end_process(pid, time);
+            unsealer_.note_change(pid);
+            return true;
+        });
+    }
+
+    void review_names() {
+        std::vector<std::uint32_t> traced = tasks_.running_processes();
+        std::erase_if(traced, [&](std::uint32_t pid) { return dropped_at_.contains(pid); });
+        NameWatch::Changes changes = names_->review(traced, monotonic_now());
+        if (changes.passed_over != 0)
+            events_.add(Missed{monotonic_now(), Miss::passed_over_processes, changes.passed_over});
+        drop_targets(std::move(changes.to_drop));
+        std::vector<NewTarget> all;
+        for (const Candidate& named : changes.to_add) {
+            const std::optional<ProcessIdentity> process = targets_.identify_named(named.pid);
+            if (!process || dropped_at_.contains(named.pid)) continue;
+            // The children of the others wait for a search, so that they stay within their user's share.
+            const target kind{.follow_children = named.standing == Standing::root, .by_name = true};
+            all.push_back({*process, kind, named.standing == Standing::guest});
+        }
+        if (all.empty()) return;
+        add_targets(all);
+        for (const NewTarget& added : all) note_new_program(added.process.pid);
+    }
+
+    /// The search for a uprobe's place reads the program, outside the limits that hold for guests.
+    void note_new_program(std::uint32_t pid) {
+        if (!tasks_.is_guest(pid)) unsealer_.note_change(pid);
+    }
+
+    void count_symbol_overflows() {
+        const symbols::SymbolOverflows now = tasks_.symbol_overflows();
+        const symbols::SymbolOverflows before = std::exchange(symbol_overflows_, now);
+        const auto count = [&](Miss what, std::uint64_t more) {
+            if (more != 0) events_.add(Missed{std::min(monotonic_now(), end_), what, more});
+        };
+        count(Miss::table_overflows, now.evicted_processes - before.evicted_processes + now.dropped_mappings -
+                                         before.dropped_mappings);
+        count(Miss::symbol_limits, now.limits_reached - before.limits_reached);
     }
 
     /// False if there was none.
@@ -158,9 +247,8 @@ class ProbeSource final : public LiveSource {
         complete_until_ = batch->complete_until;
         // No journal is fetched while the tracer is behind, but what is held back must keep up with the rest.
         sorter_.complete_until(std::max(complete_until_, batch->read_until - 2 * longest_in_journal));
-        const std::uint64_t overflows = tasks_.symbol_overflows();
-        if (const std::uint64_t more = overflows - std::exchange(symbol_overflows_, overflows))
-            events_.add(Missed{std::min(monotonic_now(), end_), Miss::table_overflows, more});
+        count_symbol_overflows();
+        end_dropped_targets();
         return true;
     }
 
@@ -196,7 +284,7 @@ class ProbeSource final : public LiveSource {
         }
         if (header.kind == RECORD_PROCESS_FORKED || header.kind == RECORD_PROCESS_EXECUTED ||
             header.kind == RECORD_PROCESS_EXITED)
-            unsealer_.note_change(header.pid);
+            note_new_program(header.pid);
         if (header.kind != RECORD_RX_UNSEALED) late_senders_.note(header);
         sorter_.take(header);
     }
@@ -223,7 +311,7 @@ class ProbeSource final : public LiveSource {
         has_lost_records_ = false;
         next_reconciliation_ = now + 1s;
         for (const std::uint32_t pid : tasks_.running_processes()) {
-            if (probes_.has_target(pid)) continue;
+            if (probes_.has_target(pid) || dropped_at_.contains(pid)) continue;
             tasks_.end_process(pid, now);
             unsealer_.note_change(pid);
         }
@@ -257,6 +345,9 @@ class ProbeSource final : public LiveSource {
     Unsealer unsealer_;
     RecordPump pump_;
     WindowKeeper keeper_;
+    Targets targets_;
+    std::optional<NameWatch> names_;
+    std::map<std::uint32_t, Time> dropped_at_;
 
     Time started_{};
     Time end_ = Time::max();
@@ -264,7 +355,7 @@ class ProbeSource final : public LiveSource {
     Time closed_at_{};
     Time next_reconciliation_{};
     bool has_lost_records_ = false;
-    std::uint64_t symbol_overflows_ = 0;
+    symbols::SymbolOverflows symbol_overflows_;
 };
 
 }  // namespace

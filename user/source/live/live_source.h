@@ -38,6 +38,8 @@ class LiveSource {
     /// Traces a child of this process that has yet to run its program, and the children that it will have.
     virtual void add_command(std::uint32_t pid) = 0;
     [[nodiscard]] virtual std::vector<std::uint32_t> traced_processes() const = 0;
+    /// Those of them that are no guests.
+    [[nodiscard]] virtual std::vector<std::uint32_t> trusted_processes() const = 0;
     [[nodiscard]] virtual bool is_tracing(std::uint32_t pid) const = 0;
     /// What the operator should be told, since this was last asked.
     virtual std::vector<std::string> take_warnings() = 0;

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
@@ -299,17 +300,33 @@ void Probes::add_target(std::uint32_t pid, const target& kind) {
     }
 }
 
-void Probes::remove_target(std::uint32_t pid) {
-    bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.targets), &pid);
-    bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.sealed_queues), &pid);
+void Probes::remove_targets(std::span<const std::uint32_t> pids) {
+    for (const std::uint32_t pid : pids) {
+        set_entry(skeleton_->maps.targets, &pid, nullptr);
+        set_entry(skeleton_->maps.sealed_queues, &pid, nullptr);
+    }
+    // A probe that is running may still add a thread, or write to its journal.
+    const auto await_probes = [] { usleep(1000); };
+    await_probes();
     std::map<std::uint32_t, std::uint32_t> journals;
     walk<std::uint32_t, thread>(skeleton_->maps.threads, [&](std::uint32_t key, const thread& state) {
-        if (state.pid == pid) journals[key] = state.journal;
+        if (std::ranges::binary_search(pids, state.pid)) journals[key] = state.journal;
     });
+    std::erase_if(journals, [&](const auto& entry) {
+        return !set_entry(skeleton_->maps.threads, &entry.first, nullptr);
+    });
+    await_probes();
     for (const auto& [key, slot] : journals) {
-        if (bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.threads), &key) == 0 && slot < MOST_JOURNALS)
+        if (slot < MOST_JOURNALS)
             bpf_map_update_elem(bpf_map__fd(skeleton_->maps.free_journals), nullptr, &slot, BPF_ANY);
     }
+    std::vector<std::uint64_t> sockets;
+    walk<std::uint64_t, connection>(skeleton_->maps.connections,
+                                    [&](std::uint64_t key, const connection& state) {
+                                        if (std::ranges::binary_search(pids, state.summary.pid))
+                                            sockets.push_back(key);
+                                    });
+    for (const std::uint64_t key : sockets) set_entry(skeleton_->maps.connections, &key, nullptr);
 }
 
 void Probes::watch_port(const WatchedPort& port) {

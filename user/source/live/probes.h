@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,7 +46,8 @@ class Probes {
     void add_target(std::uint32_t pid, const target& kind);
     /// Makes a target of every process that takes this name from now on.
     void follow_name(const std::string& name);
-    void remove_target(std::uint32_t pid);
+    /// With their threads and connections. The pids are sorted.
+    void remove_targets(std::span<const std::uint32_t> pids);
     void watch_port(const WatchedPort& port);
     void unwatch_port(const port_key& key);
     /// A null `place` removes it. False if the map is full.

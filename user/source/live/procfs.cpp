@@ -26,10 +26,15 @@ std::string thread_directory(std::uint32_t pid, std::uint32_t tid) {
     return process_directory(pid) + "/task/" + std::to_string(tid);
 }
 
-std::string read_file(const std::string& path) {
-    std::ostringstream text;
-    text << std::ifstream(path).rdbuf();
-    return text.str();
+std::string read_file(const std::string& path, std::size_t most_bytes) {
+    std::ifstream file(path);
+    std::string text;
+    for (std::array<char, 4096> part{}; file && text.size() <= most_bytes;) {
+        file.read(part.data(), part.size());
+        text.append(part.data(), static_cast<std::size_t>(file.gcount()));
+    }
+    if (text.size() > most_bytes) text.resize(text.rfind('\n', most_bytes - 1) + 1);
+    return text;
 }
 
 std::vector<std::uint32_t> numbered_entries(const std::string& directory) {
@@ -56,7 +61,10 @@ std::string status_field(const std::string& status, const std::string& key) {
 }
 
 bool is_running(std::uint32_t pid) {
-    const std::string status = read_file(process_directory(pid) + "/status");
+    return shows_running(read_file(process_directory(pid) + "/status"));
+}
+
+bool shows_running(const std::string& status) {
     // A process whose first thread has exited is a zombie while the others run on.
     return !status.empty() &&
            (!status_field(status, "State").starts_with('Z') || status_field(status, "Threads") != "1");

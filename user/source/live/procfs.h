@@ -13,12 +13,13 @@ namespace rpcscope::source::procfs {
 std::string process_directory(std::uint32_t pid);
 std::string thread_directory(std::uint32_t pid, std::uint32_t tid);
 
-/// Empty if the file cannot be read.
-std::string read_file(const std::string& path);
+/// Empty if the file cannot be read. A longer one is cut after its last whole line within `most_bytes`.
+std::string read_file(const std::string& path, std::size_t most_bytes = std::size_t{256} << 20);
 /// The entries of a directory whose names are numbers, in ascending order.
 std::vector<std::uint32_t> numbered_entries(const std::string& directory);
 /// What follows "KEY:" in a process's or thread's status file.
 std::string status_field(const std::string& status, const std::string& key);
+bool shows_running(const std::string& status);
 bool is_running(std::uint32_t pid);
 /// When it started, in clock ticks since boot; 0 if there is no such process.
 std::uint64_t start_ticks(std::uint32_t pid);

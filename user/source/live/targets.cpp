@@ -64,23 +64,23 @@ bool ProcessIdentity::is_running() const {
     return procfs::is_running(pid) && procfs::start_ticks(pid) == start_ticks;
 }
 
+std::optional<ProcessIdentity> Targets::identify_named(std::uint32_t pid) const {
+    const ProcessIdentity process = ProcessIdentity::of(pid);
+    // Only now, since the pid may have changed hands before its start was read.
+    const bool has_name = std::ranges::count(names, procfs::name_of(procfs::process_directory(pid))) > 0;
+    return has_name && process.is_running() ? std::optional(process) : std::nullopt;
+}
+
 std::vector<ProcessIdentity> Targets::named_processes() const {
     std::vector<ProcessIdentity> found;
-    if (names.empty()) return found;
-    const auto has_name = [&](std::uint32_t pid) {
-        return std::ranges::count(names, procfs::name_of(procfs::process_directory(pid))) > 0;
-    };
-    for (const std::uint32_t pid : procfs::numbered_entries("/proc")) {
-        if (pid == static_cast<std::uint32_t>(getpid()) || !has_name(pid)) continue;
-        const ProcessIdentity process = ProcessIdentity::of(pid);
-        // Again, since the pid may have changed hands before its start was read.
-        if (has_name(pid) && process.is_running()) found.push_back(process);
+    for (const Candidate& named : admit(find_candidates(names, trusted_uids), most_targets, false).admitted) {
+        if (const auto process = identify_named(named.pid)) found.push_back(*process);
     }
     return found;
 }
 
 Targets find_targets(const TargetSelection& selection, WhenAbsent when_absent) {
-    Targets targets;
+    Targets targets{.trusted_uids = selection.trusted_uids};
     for (const std::uint32_t pid : std::set(selection.pids.begin(), selection.pids.end())) {
         targets.by_pid.push_back(ProcessIdentity::of(pid));
         check_pid(pid);
@@ -88,14 +88,14 @@ Targets find_targets(const TargetSelection& selection, WhenAbsent when_absent) {
     const bool must_run = when_absent == WhenAbsent::fail;
     for (const std::string& name : selection.names) {
         targets.names.push_back(as_kernel_keeps(name));
-        if (must_run && Targets{.names = {targets.names.back()}}.named_processes().empty()) {
+        if (must_run && find_candidates({&targets.names.back(), 1}, {}).empty()) {
             throw Failure(fmt::format("no such process: none is named \"{}\"", name),
                           "list the names with: ps -e -o pid,comm");
         }
     }
     if (!targets.by_pid.empty() || !targets.names.empty()) return targets;
     targets.names.assign(known_daemons.begin(), known_daemons.end());
-    if (must_run && targets.named_processes().empty()) throw no_server_found();
+    if (must_run && find_candidates(targets.names, {}).empty()) throw no_server_found();
     return targets;
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "source/live/admission.h"
 
 namespace rpcscope::source {
 
@@ -10,6 +13,7 @@ namespace rpcscope::source {
 struct TargetSelection {
     std::vector<std::uint32_t> pids;
     std::vector<std::string> names;
+    std::vector<std::uint32_t> trusted_uids;
 };
 
 /// Tells a process from a later one that has its pid.
@@ -25,8 +29,11 @@ struct Targets {
     std::vector<ProcessIdentity> by_pid;
     /// Any process of one of these names, also one that starts later. They are cut as the kernel cuts them.
     std::vector<std::string> names;
+    std::vector<std::uint32_t> trusted_uids;
 
-    /// The processes that have one of the names now.
+    /// The process, if it is running and has one of the names.
+    [[nodiscard]] std::optional<ProcessIdentity> identify_named(std::uint32_t pid) const;
+    /// Those that have one of the names now, and would be traced.
     [[nodiscard]] std::vector<ProcessIdentity> named_processes() const;
 };
 

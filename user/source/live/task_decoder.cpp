@@ -22,7 +22,14 @@ TaskDecoder::TaskDecoder(const symbols::SymbolSettings& symbols, SharedPlaces::D
                          ReorderBuffer& events)
     : events_(events), symbolizer_(with_rx_services(symbols)), stacks_(symbolizer_, std::move(describe)) {}
 
+void TaskDecoder::take_as_guest(std::uint32_t pid) {
+    guests_.insert(pid);
+    symbolizer_.forget_process(pid);
+    symbolizer_.set_guest(pid, true);
+}
+
 void TaskDecoder::look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time) {
+    if (is_guest(pid)) return;
     const std::optional<ThreadBlocked> blocked = snapshot_wait(pid, tid, time, stacks_);
     if (blocked && (blocked->kind == WaitKind::mutex || blocked->kind == WaitKind::rwlock)) {
         events_.add(LockOwnerSeen{time, tid, blocked->address, blocked->owner_tid, blocked->owner_exited});
@@ -37,11 +44,13 @@ void TaskDecoder::add_process(std::uint32_t pid, bool follow_children, Time now)
 }
 
 void TaskDecoder::snapshot(std::uint32_t pid, Time now) {
-    snapshot_threads(pid, now, stacks_, targets_, events_);
+    if (!is_guest(pid)) snapshot_threads(pid, now, stacks_, targets_, events_);
 }
 
 void TaskDecoder::end_process(std::uint32_t pid, Time time) {
     running_.erase(pid);
+    guests_.erase(pid);
+    symbolizer_.set_guest(pid, false);
     if (mappings_) mappings_->apply_until(time, symbolizer_);
     symbolizer_.forget_process(pid);
     stacks_.forget_process(pid);
@@ -96,6 +105,7 @@ void TaskDecoder::on_resumed(const resume_record& record) {
 }
 
 void TaskDecoder::on_sleeper(const Sleeper& sleeper) {
+    if (is_guest(sleeper.clock.pid) || !is_running(sleeper.clock.pid)) return;
     if (std::optional<ThreadBlocked> blocked = snapshot_sleeper(sleeper, stacks_, targets_))
         events_.add(std::move(*blocked));
 }

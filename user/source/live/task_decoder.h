@@ -22,6 +22,9 @@ class TaskDecoder {
 
     StackDecoder& stacks() { return stacks_; }
 
+    /// Until it ends. A guest's memory is never read from here, since it can make the reader wait for good.
+    void take_as_guest(std::uint32_t pid);
+    [[nodiscard]] bool is_guest(std::uint32_t pid) const { return guests_.contains(pid); }
     void add_process(std::uint32_t pid, bool follow_children, Time now);
     /// A lock can change hands while a thread waits for it, so its owner is read again.
     void look_at_owner(std::uint32_t pid, std::uint32_t tid, Time time);
@@ -34,10 +37,7 @@ class TaskDecoder {
         return {running_.begin(), running_.end()};
     }
 
-    [[nodiscard]] std::uint64_t symbol_overflows() const {
-        const symbols::SymbolOverflows overflows = symbolizer_.overflows();
-        return overflows.evicted_processes + overflows.dropped_mappings;
-    }
+    [[nodiscard]] symbols::SymbolOverflows symbol_overflows() const { return symbolizer_.overflows(); }
 
     void on_preempted(const record_header& header);
     void on_wait_target(const wait_target_record& record);
@@ -56,6 +56,7 @@ class TaskDecoder {
     /// By thread id: the target of the wait whose own record comes next, and its time.
     BoundedCache<std::uint32_t, std::pair<std::uint64_t, WaitTarget>> next_targets_{1024};
     std::set<std::uint32_t> running_;
+    std::set<std::uint32_t> guests_;
     std::optional<MappingWatch> mappings_;
 };
 

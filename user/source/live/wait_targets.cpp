@@ -15,13 +15,15 @@ namespace {
 using Kind = WaitTarget::Kind;
 
 constexpr Duration mounts_lifetime = std::chrono::seconds(5);
+constexpr std::size_t most_mount_bytes = std::size_t{4} << 20;
 
 }  // namespace
 
 const MountTable& WaitTargets::mounts_of(std::uint32_t pid, Time now) {
     Mounts& mounts = mounts_.touch(pid);
     if (!mounts.read_at || now - *mounts.read_at >= mounts_lifetime)
-        mounts = {now, MountTable(procfs::read_file(procfs::process_directory(pid) + "/mountinfo"))};
+        mounts = {now, MountTable(procfs::read_file(procfs::process_directory(pid) + "/mountinfo",
+                                                    most_mount_bytes))};
     return mounts.table;
 }
 

@@ -24,7 +24,8 @@ class ConstantFlow {
         std::vector<std::uint64_t> starts{function_.start};
         for (std::uint64_t address = function_.start; address < function_.end;) {
             auto instruction = image_.instruction_at(address);
-            if (!instruction || instructions_.size() == most_instructions) return false;
+            if (!instruction || !image_.file().is_within(instructions_.size() + 1, most_instructions))
+                return false;
             address = instruction->end();
             if (instruction->flow != Flow::next && instruction->flow != Flow::call) starts.push_back(address);
             if (const auto target = target_of(*instruction)) starts.push_back(*target);
@@ -52,7 +53,8 @@ class ConstantFlow {
                 const std::size_t index = pending_.extract(pending_.begin()).value();
                 const Block& block = blocks_[index];
                 steps += block.count;
-                if (steps > most_passes * instructions_.size() || !image_.spend(block.count + 2))
+                if (!image_.file().is_within(steps, most_passes * instructions_.size()) ||
+                    !image_.spend(block.count + 2))
                     return false;
                 const Machine machine = run(block, nullptr);
                 const Instruction& last = instructions_[block.first + block.count - 1];

@@ -16,11 +16,11 @@ constexpr std::size_t most_segments = 16;
 }  // namespace
 
 std::unique_ptr<Image> Image::of(const ElfFile& file) {
-    const Elf64_Ehdr* header = elf64_getehdr(file.handle());
-    if (header == nullptr || header->e_ident[EI_DATA] != ELFDATA2LSB) return nullptr;
-    auto decoder = Decoder::for_machine(header->e_machine);
+    // For the decoder and the pages.
+    constexpr std::size_t working_bytes = std::size_t{192} << 10;
+    auto decoder = file.may_hold(working_bytes) ? Decoder::for_machine(file.header().e_machine) : nullptr;
     if (!decoder) return nullptr;
-    return std::unique_ptr<Image>(new Image(file, std::move(decoder), header->e_type != ET_EXEC));
+    return std::unique_ptr<Image>(new Image(file, std::move(decoder), file.header().e_type != ET_EXEC));
 }
 
 Image::Image(const ElfFile& file, std::unique_ptr<Decoder> decoder, bool is_relocatable)
@@ -38,8 +38,9 @@ const GElf_Phdr* Image::segment_at(std::uint64_t address) const {
 }
 
 bool Image::spend(std::uint64_t steps) {
+    if (is_exhausted()) return false;
     steps_ += steps;
-    return !is_exhausted();
+    return file_.is_within(steps_, most_steps);
 }
 
 std::span<const std::uint8_t> Image::bytes_at(std::uint64_t address) {

@@ -23,6 +23,7 @@ class Image {
     /// Null unless it is a 64-bit, little-endian file for x86-64 or arm64.
     static std::unique_ptr<Image> of(const ElfFile& file);
 
+    [[nodiscard]] const ElfFile& file() const { return file_; }
     [[nodiscard]] const Decoder& decoder() const { return *decoder_; }
     [[nodiscard]] bool is_relocatable() const { return is_relocatable_; }
     /// Those that are loaded from the file and never written.

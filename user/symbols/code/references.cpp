@@ -25,7 +25,8 @@ std::optional<References> References::of(const ElfFile& file, Image& image) {
     std::vector<std::uint8_t> bytes;
     for (const GElf_Phdr& segment : image.segments()) {
         if ((segment.p_flags & PF_X) == 0) continue;
-        if (segment.p_filesz > room || !image.spend(segment.p_filesz / scanned_bytes_per_step))
+        if (!file.is_within(segment.p_filesz, room) ||
+            !image.spend(segment.p_filesz / scanned_bytes_per_step))
             return std::nullopt;
         room -= segment.p_filesz;
         for (std::uint64_t offset = 0; offset < segment.p_filesz; offset += scan_bytes) {
@@ -33,9 +34,10 @@ std::optional<References> References::of(const ElfFile& file, Image& image) {
             if (!file.read(segment.p_offset + offset, std::as_writable_bytes(std::span(bytes))))
                 return std::nullopt;
             image.decoder().find_references(bytes, segment.p_vaddr + offset, image.is_relocatable(), note);
-            if (references.uses_.size() > most_constants) return std::nullopt;
+            if (!file.is_within(references.uses_.size(), most_constants)) return std::nullopt;
         }
     }
+    if (!file.may_hold(references.uses_.capacity() * sizeof *references.uses_.begin())) return std::nullopt;
     return references;
 }
 
