@@ -86,22 +86,24 @@ def _declare_huge(program: Path, section: str) -> None:
     os.truncate(program, 3 * GIB)
 
 
-def _doubling_types(times: int) -> str:
-    """Template arguments that follow one name. Each is a pair of the one before."""
+def _doubling_types(times: int, first: int) -> str:
+    """Each is a pair of the one before. `first` parts of the symbol come before them."""
     def earlier(index: int) -> str:
         digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-        return f"S{digits[index // 36] if index >= 36 else ''}{digits[index % 36]}_"
+        high, low = divmod(index - 1, len(digits))
+        return f"S{digits[high] if high else ''}{digits[low]}_" if index else "S_"
 
-    return "1pIiiE" + "".join(f"S0_I{earlier(index) * 2}E" for index in range(1, times + 1))
+    pairs = (f"{earlier(first)}I{earlier(first + index) * 2}E" for index in range(1, times + 1))
+    return "1pIiiE" + "".join(pairs)
 
 
 def doubling_symbol(program: Path) -> None:
-    run("objcopy", f"--redefine-sym={FUNCTION}=_Z1fI{_doubling_types(30)}Evv", program)
+    run("objcopy", f"--redefine-sym={FUNCTION}=_Z1fI{_doubling_types(30, 1)}Evv", program)
 
 
 def silently_doubling_symbol(program: Path) -> None:
     """The types are in a pack expansion, which is searched whole before any of it is printed."""
-    run("objcopy", f"--redefine-sym={FUNCTION}=_Z1fDpFv{_doubling_types(45).replace('S0_I', 'S_I')}E", program)
+    run("objcopy", f"--redefine-sym={FUNCTION}=_Z1fDpFv{_doubling_types(45, 0)}E", program)
 
 
 def huge_symbol_table(program: Path) -> None:

@@ -93,8 +93,9 @@ def test_sigterm_ends_a_wait_for_a_fifo(launch, command, tmp_path):
     with background(*launch, RPCSCOPE, *command, fifo, *rest) as process:
         def waiting():
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-            return next((pid for pid in (process.pid, *map(int, children))
-                         if Path(f"/proc/{pid}/wchan").read_text() in ("wait_for_partner", "fifo_open")), None)
+            for pid in (process.pid, *map(int, children)):
+                if Path(f"/proc/{pid}/wchan").read_text() in ("wait_for_partner", "fifo_open"):
+                    return pid
 
         os.kill(wait_until(waiting, "it to open the FIFO"), signal.SIGTERM)
         assert process.wait(PATIENCE) in (-signal.SIGTERM, 128 + signal.SIGTERM)
@@ -109,8 +110,8 @@ def diff_with_peak(before, after, *options):
     """Its exit status, standard error and peak of memory."""
     measure = ("import resource, subprocess, sys; status = subprocess.call(sys.argv[1:], stdout=-3); "
                "print(status, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss << 10)")
-    result = subprocess.run([sys.executable, "-c", measure, *CAPPED, RPCSCOPE, "diff", before, after, *options],
-                            capture_output=True, text=True, timeout=PATIENCE)
+    command = [sys.executable, "-c", measure, *CAPPED, RPCSCOPE, "diff", before, after, *options]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     status, peak = map(int, result.stdout.split())
     return status, result.stderr, peak
 
@@ -141,7 +142,8 @@ def test_a_small_report_cannot_take_much_memory(report, tmp_path, start, repeate
 
 
 def test_a_report_with_full_tables_opens(report, tmp_path):
-    site = {"procedure": "READ", "wait_ns": 1, "stack": [f"Client::function_{depth:040}" for depth in range(40)]}
+    stack = [f"Client::function_{depth:040}" for depth in range(40)]
+    site = {"procedure": "READ", "wait_ns": 1, "stack": stack}
     locks = [{"name": f"lock_{index}", "kind": "mutex", "call_wait_ns": index, "waiters": [site] * 33,
               "holders": [site] * 33} for index in range(513)]
     (tmp_path / "full").write_text(json.dumps({**report, "locks": locks}))
@@ -175,7 +177,7 @@ def assert_refused(result, private):
 
 
 @pytest.mark.parametrize("command", [
-    *(["report", RECORDING, f"--{output}"] for output in ("json", "calls", "svg", "folded", "html", "perfetto")),
+    *(["report", RECORDING, f"--{output}"] for output in "json calls svg folded html perfetto".split()),
     ["diff", RECORDING, RECORDING, "--json"], ["diff", RECORDING, RECORDING, "--svg"],
     ["check", "-p", os.getpid(), "--json"], ["trace", "-p", os.getpid(), "-d", "1ms", "--record"],
     ["trace", "-p", os.getpid(), "-d", "1ms", "--interval", "1s", "--interval-json"],

@@ -92,7 +92,8 @@ def test_a_user_has_a_share_of_processes_and_threads():
 
 
 @pytest.mark.parametrize("launch, options", [
-    ([*CONTAINER, *as_user(SOMEBODY)], []), (as_user(999), []), (as_user(SOMEBODY), ["--trust-uid", SOMEBODY]),
+    ([*CONTAINER, *as_user(SOMEBODY)], []), (as_user(999), []),
+    (as_user(SOMEBODY), ["--trust-uid", SOMEBODY]),
 ], ids=["container", "system account", "chosen user"])
 def test_a_trusted_users_server_is_traced_beside_roots(launch, options):
     own_container = [*as_user(NOBODY), "unshare", "--user", "--map-root-user", *CONTAINER[1:]]
