@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -33,36 +34,37 @@ def test_processes_with_a_servers_name():
     subprocess.run(unshare + nested.pytest_command("nested/decoys.py"), check=True, timeout=10 * PATIENCE)
 
 
-def trace_of_hung(program):
-    with decoys.running(program) as pid:
-        wait_until(lambda: set(observe.thread_states(pid).values()) == {"S"}, "it to hang")
-        with Tracer(pid, wrapper=CAPPED) as trace:
+def trace_of_hung(damages):
+    """Of one process for each, with their stacks."""
+    with ExitStack() as stack:
+        pids = []
+        for damage in damages:
+            program = stack.enter_context(decoys.copy_of(name="decoy"))
+            damage(program)
+            pids.append(stack.enter_context(decoys.running(program)))
+            wait_until(lambda: set(observe.thread_states(pids[-1]).values()) == {"S"}, "it to hang")
+        with Tracer(pids, wrapper=CAPPED) as trace:
             assert decoys.peak_bytes(trace.process.pid) < 256 << 20
-    return trace
+    stacks = {thread["pid"]: thread["stack"] for thread in trace.report["blocked_threads"]}
+    return trace, [stacks[pid] for pid in pids]
 
 
-@pytest.mark.parametrize("damage", decoys.DAMAGES)
-def test_a_file_that_asks_too_much_is_counted_and_keeps_its_offsets(damage):
-    with decoys.copy_of(name="decoy") as program:
-        damage(program)
-        trace = trace_of_hung(program)
-
-    (thread,) = trace.report["blocked_threads"]
-    assert "pthread_mutex_lock" in thread["stack"]
-    assert thread["stack"][thread["stack"].index("pthread_mutex_lock") - 1].startswith("decoy+0x")
-    assert trace.report["quality"]["symbol_limits"] > 0
+def test_files_that_ask_too_much_are_counted_and_keep_their_offsets():
+    trace, stacks = trace_of_hung(decoys.DAMAGES)
+    for damage, stack in zip(decoys.DAMAGES, stacks):
+        assert stack[stack.index("pthread_mutex_lock") - 1].startswith("decoy+0x"), damage.__name__
+    assert trace.report["quality"]["symbol_limits"] >= len(decoys.DAMAGES)
     assert "limit on symbol work" in " ".join(trace.summary.split())
 
 
 def test_the_same_file_undamaged_has_its_name_and_meets_no_limit():
-    with decoys.copy_of(name="decoy") as program:
-        trace = trace_of_hung(program)
-    assert decoys.FUNCTION in trace.report["blocked_threads"][0]["stack"]
-    assert trace.report["quality"]["symbol_limits"] == 0
+    trace, (stack,) = trace_of_hung([lambda program: None])
+    assert decoys.FUNCTION in stack and trace.report["quality"]["symbol_limits"] == 0
 
 
 def test_a_debug_directory_that_hangs_costs_only_stacks(tmp_path):
-    with Fixture() as server, disk.hung(tmp_path), \
+    (below := tmp_path / ".build-id").mkdir()
+    with Fixture() as server, disk.hung(below), \
             Tracer(server.pid, "--debug-dir", tmp_path, wrapper=CAPPED) as trace:
         calls = server.exchange(server.connect(), *(Call() for _ in range(100)))
         trace.stop(signal.SIGTERM)

@@ -91,16 +91,15 @@ def test_a_user_has_a_share_of_processes_and_threads():
         assert serve.wait_for(1, "calls_total").sum("calls_total") == 1
 
 
-@pytest.mark.parametrize("launch, options", [
-    ([*CONTAINER, *as_user(SOMEBODY)], []), (as_user(999), []),
-    (as_user(SOMEBODY), ["--trust-uid", SOMEBODY]),
-], ids=["container", "system account", "chosen user"])
-def test_a_trusted_users_server_is_traced_beside_roots(launch, options):
+def test_trusted_users_servers_are_traced_beside_roots():
+    launches = [[], [*CONTAINER, *as_user(SOMEBODY)], as_user(999), as_user(SOMEBODY + 1)]
     own_container = [*as_user(NOBODY), "unshare", "--user", "--map-root-user", *CONTAINER[1:]]
-    with decoys.copy_of() as program, decoys.running(program), Serve(*options, wrapper=CAPPED) as serve, \
-            decoys.running(program, own_container), decoys.copy_of(BINARY) as server_program, \
-            Fixture(launch=[*launch, server_program]) as server:
+    with decoys.copy_of() as decoy, decoys.copy_of(BINARY) as program, ExitStack() as stack:
+        serve = stack.enter_context(Serve("--trust-uid", SOMEBODY + 1, wrapper=CAPPED))
+        servers = [stack.enter_context(Fixture(launch=[*launch, program])) for launch in launches]
+        stack.enter_context(decoys.running(decoy, own_container))
         expect_passed_over(serve, 1)
-        expect_targets(serve, 2)
-        server.exchange(server.connect(), Call())
-        assert serve.wait_for(1, "calls_total").sum("calls_total") == 1
+        expect_targets(serve, len(servers))
+        for server in servers:
+            server.exchange(server.connect(), Call())
+        assert serve.wait_for(len(servers), "calls_total").sum("calls_total") == len(servers)
