@@ -55,7 +55,7 @@ std::string_view without_version(std::string_view symbol) {
 std::string display_name(std::string_view symbol) {
     constexpr std::size_t longest_name = 4096;
     const std::string plain(without_clone_suffix(without_version(symbol)));
-    const std::string name = demangle(plain).value_or("");
+    std::string name = demangle(plain).value_or("");
     if (name == plain) return name;
     return std::string(without_return_type(without_parameters(name)).substr(0, longest_name));
 }

@@ -96,7 +96,7 @@ class BoundedBuilder final : public nlohmann::json::json_sax_t {
             throw std::range_error("its procedures, locks and warnings take over 128 MiB of memory");
     }
 
-    const std::string& held(const std::string& text) {
+    std::string held(const std::string& text) {
         if (text.size() > longest_held_text) throw std::range_error("it has a name of over 64 KiB");
         hold(text.size());
         return text;
