@@ -27,6 +27,8 @@ enum class Miss : std::uint8_t {
     untraced_calls,
     skipped_transfers,
     skipped_probes,
+    symbol_limits,
+    passed_over_processes,
 };
 
 struct MissDescription {
@@ -66,6 +68,10 @@ inline constexpr auto miss_descriptions = std::to_array<MissDescription>({
      "reads and writes for which the kernel skipped the probes", true},
     {"skipped_probes", "probe that the kernel skipped, for any process",
      "probes that the kernel skipped, for any process", false},
+    {"symbol_limits", "time a limit on symbol work left names or frames out",
+     "times a limit on symbol work left names or frames out", false},
+    {"passed_over_processes", "process with a followed name that was not traced",
+     "processes with a followed name that were not traced", false},
 });
 
 class MissCounts {

@@ -26,12 +26,17 @@ class ModuleFile {
     [[nodiscard]] const std::vector<GElf_Phdr>& segments() const { return segments_; }
     /// What the process's addresses exceed the file's by. Nothing if `mapping` holds none of its code.
     [[nodiscard]] std::optional<std::uint64_t> load_bias(const Mapping& mapping) const;
+    /// All that is known of it before its symbols are looked for.
+    [[nodiscard]] ModuleRef outline() const;
+    [[nodiscard]] std::string name_by_address(std::uint64_t address) const;
 
     FrameRule rule_at(std::uint64_t address);
     Frame name_function(std::uint64_t address);
     /// Of the call to a pthread function that returns to this address.
     LockSource lock_site(std::uint64_t return_address);
     std::string name_variable(std::uint64_t address);
+    /// The first symbol that starts above it. Empty if there is none.
+    std::string symbol_after(std::uint64_t address);
     /// Finds the files that have the symbols, if that has not been done.
     SymbolTable& symbols();
 
@@ -43,7 +48,8 @@ class ModuleFile {
     /// Null for the system's own libraries.
     InferredNames* inferred_names();
     [[nodiscard]] std::string_view file_name() const;
-    [[nodiscard]] std::string name_by_address(std::uint64_t address) const;
+    /// Empty if it is over a limit.
+    [[nodiscard]] std::string shown_name(const Symbol& symbol) const;
 
     std::unique_ptr<ElfFile> elf_;
     std::string path_;
