@@ -100,12 +100,14 @@ CONTAINERS: dict[str, Callable[[Sequence[Packet], Link], bytes]] = {
 }
 
 
-def _zstd(data: bytes) -> bytes:
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+def piped_through(*command: str) -> Callable[[bytes], bytes]:
+    return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
 
 
 COMPRESSIONS: dict[str, Callable[[bytes], bytes]] = {
     "gzip": gzip.compress,
     "bzip2": bz2.compress,
-    "zstd": _zstd,
+    "zstd": piped_through("zstd", "-c"),
+    "xz": piped_through("xz", "-c"),
+    "lz4": piped_through("lz4", "-c"),
 }

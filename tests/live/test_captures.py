@@ -348,7 +348,7 @@ def test_a_cut_off_compressed_file_is_a_warning(mixed):
     (b"12:00:00 IP a > b\n", "not a recording or a packet capture"),
     (pcap([])[:10], "as a packet capture"),
     (pcap([], Link(105, bytes)), "802.11"),
-    *[(COMPRESSIONS[name](pcap([])) + b"not a second stream", f"{name} data is corrupt")
+    *[(COMPRESSIONS[name](pcap([])) + b"not a second stream", "compressed data is corrupt")
       for name in COMPRESSIONS]], ids=["text", "half a header", "wireless", *COMPRESSIONS])
 def test_what_cannot_be_read_is_refused_with_its_cause(content, cause):
     done = run("-", stdin=content)

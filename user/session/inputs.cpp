@@ -34,6 +34,8 @@ Failure not_an_input(source::InputStream& input) {
     const auto failure = [&](const std::string& what, const char* hint) {
         return Failure("'" + input.name() + "' is " + what + "not a recording or a packet capture", hint);
     };
+    if (head.empty() && input.truncated())
+        return failure("cut off too early to be decompressed, so it is ", "copy the whole file");
     if (head.empty()) return failure("empty, so it is ", "check that the command that wrote it succeeded");
     if (is_text(head) && head.find("\"rpcscope.report/") != std::string_view::npos) {
         return failure(

@@ -1,18 +1,20 @@
 #include "source/input_stream.h"
 
-#include <bzlib.h>
+#include <archive.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <zstd.h>
+#include <zstd_errors.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <new>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/failure.h"
@@ -22,112 +24,44 @@ namespace {
 
 using Bytes = std::span<const std::uint8_t>;
 using Room = std::span<std::uint8_t>;
+using Block = std::array<std::uint8_t, std::size_t{64} * 1024>;
+using Archive = std::unique_ptr<archive, int (*)(archive*)>;
 
-constexpr std::size_t block_bytes = std::size_t{64} * 1024;
+Archive new_archive() {
+    Archive made(archive_read_new(), archive_read_free);
+    if (!made) throw std::bad_alloc();
+    return made;
+}
 
-/// Undoes one compressed stream.
-class Codec {
-  public:
-    enum class Result : std::uint8_t { more, stream_ended, corrupt };
+/// Takes its whole input for one entry.
+Archive new_decompressor() {
+    static const auto filters = [] {
+        std::vector all{archive_read_support_filter_bzip2, archive_read_support_filter_lz4,
+                        archive_read_support_filter_xz, archive_read_support_filter_zstd};
+        // A filter that libarchive was built without would start a program, and says so with a warning.
+        std::erase_if(all, [](auto support) { return support(new_archive().get()) != ARCHIVE_OK; });
+        return all;
+    }();
+    Archive made = new_archive();
+    for (const auto support : filters) support(made.get());
+    archive_read_support_format_empty(made.get());
+    archive_read_support_format_raw(made.get());
+    return made;
+}
 
-    Codec() = default;
-    Codec(const Codec&) = delete;
-    Codec& operator=(const Codec&) = delete;
-    virtual ~Codec() = default;
-
-    /// Shortens both spans by what it has used of them.
-    virtual Result step(Bytes& in, Room& out) = 0;
-};
-
-class Gzip final : public Codec {
-  public:
+/// libarchive's own gzip filter never verifies the checksum, so it would pass damaged data as good.
+struct Gzip {
     Gzip() {
         constexpr int expect_gzip_header = 16;
-        if (inflateInit2(&stream_, MAX_WBITS + expect_gzip_header) != Z_OK) throw std::bad_alloc();
+        if (inflateInit2(&stream, MAX_WBITS + expect_gzip_header) != Z_OK) throw std::bad_alloc();
     }
-    ~Gzip() override { inflateEnd(&stream_); }
+    Gzip(const Gzip&) = delete;
+    Gzip& operator=(const Gzip&) = delete;
+    ~Gzip() { inflateEnd(&stream); }
 
-    Result step(Bytes& in, Room& out) override {
-        stream_.next_in = in.data();
-        stream_.avail_in = static_cast<unsigned>(in.size());
-        stream_.next_out = out.data();
-        stream_.avail_out = static_cast<unsigned>(out.size());
-        const int status = inflate(&stream_, Z_NO_FLUSH);
-        in = in.last(stream_.avail_in);
-        out = out.last(stream_.avail_out);
-        if (status == Z_STREAM_END) return Result::stream_ended;
-        return status == Z_OK || status == Z_BUF_ERROR ? Result::more : Result::corrupt;
-    }
-
-  private:
-    z_stream stream_{};
+    z_stream stream{};
+    Block output{};
 };
-
-class Bzip2 final : public Codec {
-  public:
-    Bzip2() {
-        if (BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc();
-    }
-    ~Bzip2() override { BZ2_bzDecompressEnd(&stream_); }
-
-    Result step(Bytes& in, Room& out) override {
-        // The library only reads its input, but does not declare it const.
-        stream_.next_in = const_cast<char*>(reinterpret_cast<const char*>(in.data()));
-        stream_.avail_in = static_cast<unsigned>(in.size());
-        stream_.next_out = reinterpret_cast<char*>(out.data());
-        stream_.avail_out = static_cast<unsigned>(out.size());
-        const int status = BZ2_bzDecompress(&stream_);
-        in = in.last(stream_.avail_in);
-        out = out.last(stream_.avail_out);
-        if (status == BZ_STREAM_END) return Result::stream_ended;
-        return status == BZ_OK ? Result::more : Result::corrupt;
-    }
-
-  private:
-    bz_stream stream_{};
-};
-
-class Zstd final : public Codec {
-  public:
-    Zstd() : context_(ZSTD_createDCtx()) {
-        if (context_ == nullptr) throw std::bad_alloc();
-    }
-    ~Zstd() override { ZSTD_freeDCtx(context_); }
-
-    Result step(Bytes& in, Room& out) override {
-        ZSTD_inBuffer input{in.data(), in.size(), 0};
-        ZSTD_outBuffer output{out.data(), out.size(), 0};
-        const std::size_t status = ZSTD_decompressStream(context_, &output, &input);
-        in = in.subspan(input.pos);
-        out = out.subspan(output.pos);
-        if (ZSTD_isError(status) != 0) return Result::corrupt;
-        return status == 0 ? Result::stream_ended : Result::more;
-    }
-
-  private:
-    ZSTD_DCtx* context_;
-};
-
-struct Format {
-    std::string_view name;
-    std::unique_ptr<Codec> (*make_codec)() = nullptr;  ///< Null if there is nothing to undo.
-};
-
-template <typename Kind>
-std::unique_ptr<Codec> make_codec() {
-    return std::make_unique<Kind>();
-}
-
-Format format_of(Bytes start) {
-    const std::string_view text(reinterpret_cast<const char*>(start.data()), start.size());
-    if (text.starts_with("\x1f\x8b")) return {"gzip", make_codec<Gzip>};
-    if (text.starts_with("BZh")) return {"bzip2", make_codec<Bzip2>};
-    // pzstd begins with a skippable frame (RFC 8878, 3.1.2).
-    if (text.starts_with("\x28\xb5\x2f\xfd") || text.starts_with("\x50\x2a\x4d\x18")) {
-        return {"zstd", make_codec<Zstd>};
-    }
-    return {};
-}
 
 struct CloseFile {
     void operator()(std::FILE* file) const {
@@ -142,9 +76,10 @@ class InputStream::Reader {
     explicit Reader(const std::string& path)
         : name_(path == "-" ? "standard input" : path),
           file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe")) {
-        if (!file_) fail_to_read();
-        read_block();
-        format_ = format_of(unused_);
+        if (!file_) fail_to_read(errno);
+        stored_ = read_block();
+        if (read_error_ != 0) fail_to_read(read_error_);
+        if (stored_.size() >= 2 && stored_[0] == 0x1f && stored_[1] == 0x8b) gzip_ = std::make_unique<Gzip>();
     }
 
     [[nodiscard]] const std::string& name() const { return name_; }
@@ -170,6 +105,7 @@ class InputStream::Reader {
     }
 
     std::size_t read(Room buffer) {
+        if (peeked_.empty()) return produce(buffer);
         const std::size_t had = std::min(buffer.size(), peeked_.size());
         std::copy_n(peeked_.begin(), had, buffer.begin());
         peeked_.erase(peeked_.begin(), peeked_.begin() + static_cast<std::ptrdiff_t>(had));
@@ -177,65 +113,106 @@ class InputStream::Reader {
     }
 
   private:
-    [[noreturn]] void fail_to_read() const {
-        const int error = errno;
+    [[noreturn]] void fail_to_read(int error) const {
         const char* hint = "check the file's name and permissions";
         if (error == EISDIR) hint = "name the files in it";
         if (error == EMFILE) hint = "give fewer files, or raise the limit that 'ulimit -Hn' shows";
         throw Failure(fmt::format("cannot read {}: {}", name_, std::strerror(error)), hint);
     }
 
-    void read_block() {
-        unused_ = Bytes(block_).first(std::fread(block_.data(), 1, block_.size(), file_.get()));
-        if (std::ferror(file_.get()) != 0) fail_to_read();
-        bytes_read_ += unused_.size();
-        if (on_read_) on_read_(unused_.size());
+    [[noreturn]] void fail_to_decompress(const char* message) const {
+        const std::string_view cause = message != nullptr ? message : "no cause is given";
+        if (cause.ends_with(ZSTD_getErrorString(ZSTD_error_frameParameter_windowTooLarge))) {
+            throw Failure(fmt::format("cannot read {}: its zstd window is over the limit of 128 MiB", name_),
+                          "let zstd undo it: zstd -dc --long=31 FILE | rpcscope report -");
+        }
+        throw Failure(fmt::format("cannot read {}: its compressed data is corrupt ({})", name_, cause),
+                      "copy the file again from where it was made");
+    }
+
+    /// Leaves an error in `read_error_`, since an exception cannot pass through libarchive.
+    Bytes read_block() {
+        if (!stored_.empty()) return std::exchange(stored_, {});
+        const std::size_t bytes = std::fread(block_->data(), 1, block_->size(), file_.get());
+        if (std::ferror(file_.get()) != 0) read_error_ = errno;
+        file_ended_ = bytes == 0;
+        bytes_read_ += bytes;
+        if (on_read_) on_read_(bytes);
+        return Bytes(*block_).first(bytes);
+    }
+
+    static la_ssize_t supply(archive* /*asker*/, void* self, const void** block) {
+        const Bytes bytes = static_cast<Reader*>(self)->read_block();
+        *block = bytes.data();
+        return std::ssize(bytes);
     }
 
     std::size_t produce(Room buffer) {
         std::size_t filled = 0;
         while (filled < buffer.size() && !ended_) {
-            if (unused_.empty()) read_block();
-            const bool file_ended = unused_.empty();
-            const Room room = buffer.subspan(filled, std::min(block_bytes, buffer.size() - filled));
-            const std::size_t made = format_.make_codec != nullptr ? decompress(room) : copy(room);
-            filled += made;
-            // A codec can still hold output when its input has run out.
-            ended_ = file_ended && made == 0;
+            if (ready_.empty()) gzip_ ? inflate_more() : extract_more();
+            if (read_error_ != 0) fail_to_read(read_error_);
+            const std::size_t bytes = std::min(buffer.size() - filled, ready_.size());
+            std::copy_n(ready_.data(), bytes, buffer.data() + filled);
+            ready_ = ready_.subspan(bytes);
+            filled += bytes;
         }
-        truncated_ = ended_ && codec_ != nullptr;
         return filled;
     }
 
-    std::size_t copy(Room room) {
-        const std::size_t bytes = std::min(room.size(), unused_.size());
-        std::copy_n(unused_.begin(), bytes, room.begin());
-        unused_ = unused_.subspan(bytes);
-        return bytes;
+    void extract_more() {
+        int status = ARCHIVE_OK;
+        if (!archive_) {
+            archive_ = new_decompressor();
+            archive_entry* entry = nullptr;
+            status = archive_read_open(archive_.get(), this, nullptr, supply, nullptr);
+            if (status == ARCHIVE_OK) status = archive_read_next_header(archive_.get(), &entry);
+        }
+        const void* data = nullptr;
+        std::size_t size = 0;
+        la_int64_t offset = 0;
+        if (status == ARCHIVE_OK) status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+        if (status == ARCHIVE_OK) {
+            ready_ = {static_cast<const std::uint8_t*>(data), size};
+            return;
+        }
+        ended_ = true;
+        truncated_ = status != ARCHIVE_EOF && file_ended_;
+        if (truncated_) return;
+        if (status != ARCHIVE_EOF) fail_to_decompress(archive_error_string(archive_.get()));
+        if (std::cmp_less(archive_filter_bytes(archive_.get(), -1), bytes_read_))
+            fail_to_decompress("other bytes follow its end");
     }
 
-    std::size_t decompress(Room room) {
-        if (!codec_ && unused_.empty()) return 0;
-        if (!codec_) codec_ = format_.make_codec();
-        Room left = room;
-        const Codec::Result result = codec_->step(unused_, left);
-        if (result == Codec::Result::corrupt) {
-            throw Failure(fmt::format("cannot read {}: its {} data is corrupt", name_, format_.name),
-                          "copy the file again from where it was made");
+    void inflate_more() {
+        z_stream& stream = gzip_->stream;
+        if (stream.avail_in == 0) {
+            const Bytes bytes = read_block();
+            stream.next_in = bytes.data();
+            stream.avail_in = bytes.size();
         }
-        if (result == Codec::Result::stream_ended) codec_.reset();
-        return room.size() - left.size();
+        stream.next_out = gzip_->output.data();
+        stream.avail_out = gzip_->output.size();
+        const int status = inflate(&stream, Z_NO_FLUSH);
+        if (status < Z_OK && status != Z_BUF_ERROR) fail_to_decompress(stream.msg);
+        ready_ = Bytes(gzip_->output).first(gzip_->output.size() - stream.avail_out);
+        if (status == Z_STREAM_END) inflateReset(&stream);  // Another stream may follow.
+        ended_ = file_ended_ && ready_.empty();
+        truncated_ = ended_ && stream.total_in > 0;
     }
 
     std::string name_;
-    std::vector<std::uint8_t> block_ = std::vector<std::uint8_t>(block_bytes);
+    std::unique_ptr<Block> block_ = std::make_unique_for_overwrite<Block>();
     std::unique_ptr<std::FILE, CloseFile> file_;
-    Bytes unused_;  ///< Of `block_`.
-    Format format_;
-    std::unique_ptr<Codec> codec_;  ///< Null between streams.
+    Bytes stored_;  ///< The first block, until it is asked for.
+    Archive archive_{nullptr, archive_read_free};
+    std::unique_ptr<Gzip> gzip_;
+    Bytes ready_;  ///< Decompressed, and not yet handed on.
     std::vector<std::uint8_t> peeked_;
     std::uint64_t bytes_read_ = 0;
     std::function<void(std::uint64_t)> on_read_;
+    int read_error_ = 0;
+    bool file_ended_ = false;
     bool ended_ = false;
     bool truncated_ = false;
 };

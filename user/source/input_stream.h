@@ -10,7 +10,7 @@
 
 namespace rpcscope::source {
 
-/// The contents of a file or of standard input, with gzip, bzip2 or zstd undone whatever the file is called.
+/// The contents of a file or of standard input, with any compression undone whatever the file is called.
 /// A file that cannot be read, and compressed data that is corrupt, throw Failure.
 class InputStream {
   public:

@@ -32,7 +32,7 @@ TEST_F(Input, PeekingConsumesNothing) {
 }
 
 TEST_F(Input, ACompressedStreamThatStopsEarlyIsFlagged) {
-    for (const char* start : {"\x1f\x8b\x08", "BZh9", "\x28\xb5\x2f\xfd"}) {
+    for (const char* start : {"\x1f\x8b\x08", "BZh91AY&SYsums", "\x28\xb5\x2f\xfd"}) {
         put("file", start);
         InputStream input(path("file"));
         EXPECT_TRUE(input.peek(1).empty());
