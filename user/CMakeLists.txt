@@ -49,7 +49,7 @@ target_link_libraries(rpcscope_symbols
     PUBLIC PkgConfig::libdw PRIVATE PkgConfig::capstone PkgConfig::liblzma ${CMAKE_DL_LIBS})
 # No other layer sees the probes' records.
 target_link_libraries(rpcscope_source
-    PRIVATE rpcscope_probes PkgConfig::libarchive ZLIB::ZLIB PkgConfig::libzstd PkgConfig::libpcap)
+    PRIVATE rpcscope_probes PkgConfig::libarchive ZLIB::ZLIB PkgConfig::libzstd)
 target_link_libraries(rpcscope_output PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(rpcscope_output SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 target_link_libraries(rpcscope_serve PRIVATE Boost::headers)

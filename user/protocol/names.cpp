@@ -22,6 +22,7 @@ struct ProcedureNames {
 };
 
 ProcedureNames oncrpc_names(const Procedure& procedure) {
+    if (procedure.form == Procedure::Form::unseen) return {oncrpc::find_program_name(procedure), "(unknown)"};
     const oncrpc::ProcedureInfo* info = oncrpc::find_procedure(procedure).procedure;
     return {oncrpc::find_program_name(procedure), info != nullptr ? info->name : std::string_view{}};
 }

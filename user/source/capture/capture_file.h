@@ -1,17 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "source/capture/link_layer.h"
+#include "source/capture/container.h"
 #include "source/input_stream.h"
-
-struct pcap;
 
 namespace rpcscope::source::capture {
 
@@ -19,33 +14,31 @@ namespace rpcscope::source::capture {
 class CaptureFile {
   public:
     explicit CaptureFile(InputStream input);
-    /// libpcap holds the object's address.
+    /// The container holds the input's address.
     CaptureFile(const CaptureFile&) = delete;
     CaptureFile& operator=(const CaptureFile&) = delete;
 
-    /// Moves to the next frame. False at the end.
+    /// Moves to the next frame. False at the end, and a Failure if no frame had a link type that can be read.
     bool next();
 
     [[nodiscard]] const std::string& name() const { return input_.name(); }
-    [[nodiscard]] LinkType link_type() const { return link_type_; }
-    [[nodiscard]] Time time() const { return time_; }
-    [[nodiscard]] const Payload& frame() const { return frame_; }
+    [[nodiscard]] const Frame& frame() const { return frame_; }
+    [[nodiscard]] bool may_be_out_of_order() const { return container_->has_several_ports(); }
     void add_warnings(std::vector<std::string>& warnings) const;
 
   private:
-    static ssize_t read_input(void* self, char* buffer, std::size_t size);
-    void set_time(Time stamp);
+    bool read_frame();
+    void correct_clock();
 
     InputStream input_;
-    std::exception_ptr read_error_;  ///< An exception cannot pass through libpcap.
-    std::unique_ptr<pcap, void (*)(pcap*)> handle_;
-    LinkType link_type_ = LinkType::ethernet;
-    Payload frame_;
-    Time time_{};
+    std::unique_ptr<Container> container_;
+    Frame frame_;
     Time latest_{};
     Duration clock_correction_{};
     std::uint64_t frames_ = 0;
+    std::uint64_t untimed_frames_ = 0;
     std::uint64_t clock_steps_ = 0;
+    bool has_readable_link_ = false;
     bool cut_off_ = false;
     std::string damage_;
 };

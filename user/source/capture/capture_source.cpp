@@ -1,89 +1,19 @@
 #include "source/capture/capture_source.h"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <functional>
 #include <queue>
+#include <tuple>
 
 #include "source/capture/capture_file.h"
-#include "source/capture/duplicate_filter.h"
-#include "source/capture/fragments.h"
-#include "source/capture/ip_layer.h"
-#include "source/capture/tcp_table.h"
+#include "source/capture/dissector.h"
+#include "source/capture/frame_sorter.h"
 
 namespace rpcscope::source {
 namespace capture {
 namespace {
 
-constexpr Duration tick_period = std::chrono::milliseconds(100);
-
 using Files = std::vector<std::unique_ptr<CaptureFile>>;
-
-/// Takes frames up through the layers.
-class Dissector {
-  public:
-    Dissector(EventSink& sink, Time start) : timeline_(sink), start_(start), next_tick_(start + tick_period) {
-        timeline_.advance_to(start);
-        timeline_.emit(TraceStarted{
-            .time = start, .wall_time = WallTime(start.time_since_epoch()), .kind = SourceKind::capture});
-    }
-
-    void add_frame(const CaptureFile& file, std::uint32_t file_index) {
-        timeline_.advance_to(file.time());
-        if (timeline_.now() >= next_tick_) tick();
-        const auto link = strip_link_layer(file.link_type(), file.frame());
-        if (!link) return;
-        const Time time = std::max(file.time(), start_);
-        IpPacket packet{.times = {time, time}, .vantage = link->vantage};
-        packet.vantage.file = file_index;
-        const IpResult result = parse_ip(link->ip, packet);
-        if (result == IpResult::malformed) timeline_.count(Miss::malformed_packets);
-        if (result != IpResult::tcp_or_udp || duplicates_.is_repeat(packet)) return;
-        if (!packet.payload.shows(packet.payload.length)) ++snapped_packets_;
-        if (!packet.is_fragment()) return add_packet(packet);
-        if (const auto whole = fragments_.add(packet)) add_packet(*whole);
-    }
-
-    void finish(std::vector<std::string>& warnings) {
-        fragments_.finish();
-        tcp_.finish();
-        timeline_.tick();
-        if (snapped_packets_ > 0) {
-            warnings.push_back(fmt::format(
-                "packets cut short by the snap length: {}; calls that begin in a missing part are not seen",
-                snapped_packets_));
-        }
-        if (fragments_.abandoned() > 0) {
-            warnings.push_back(fmt::format(
-                "packets left out for a missing IP fragment: {}; a capture filter on a port drops "
-                "fragments, so filter by host",
-                fragments_.abandoned()));
-        }
-        if (!messages_.found_any()) warnings.emplace_back("no ONC RPC or Rx traffic was found");
-    }
-
-  private:
-    void add_packet(const IpPacket& packet) {
-        packet.transport == Transport::tcp ? tcp_.add(packet) : messages_.on_datagram(packet);
-    }
-
-    void tick() {
-        fragments_.expire();
-        tcp_.expire();
-        timeline_.tick();
-        next_tick_ = timeline_.now() + tick_period;
-    }
-
-    Timeline timeline_;
-    Time start_;
-    Time next_tick_;
-    DuplicateFilter duplicates_;
-    Fragments fragments_{timeline_};
-    Messages messages_{timeline_};
-    TcpTable tcp_{timeline_, messages_};
-    std::uint64_t snapped_packets_ = 0;
-};
 
 // Each file is at its first frame. Their order decides between frames of equal time.
 Files open_earliest_first(std::vector<InputStream> inputs, std::vector<std::string>& warnings) {
@@ -97,22 +27,23 @@ Files open_earliest_first(std::vector<InputStream> inputs, std::vector<std::stri
         }
     }
     std::sort(files.begin(), files.end(), [](const auto& left, const auto& right) {
-        return left->time() != right->time() ? left->time() < right->time() : left->name() < right->name();
+        return std::tie(left->frame().time, left->name()) < std::tie(right->frame().time, right->name());
     });
     return files;
 }
 
-void merge_by_time(Files& files, Dissector& dissector, std::vector<std::string>& warnings) {
-    using Head = std::pair<Time, std::uint32_t>;
+void merge_by_time(Files& files, FrameSorter& sorter, std::vector<std::string>& warnings) {
+    using Head = std::pair<FrameOrder, std::uint32_t>;
     std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
-    for (std::uint32_t index = 0; index < files.size(); ++index) heads.emplace(files[index]->time(), index);
+    for (std::uint32_t index = 0; index < files.size(); ++index)
+        heads.emplace(files[index]->frame().order(), index);
     while (!heads.empty()) {
         const std::uint32_t index = heads.top().second;
         heads.pop();
         CaptureFile& file = *files[index];
-        dissector.add_frame(file, index);
+        sorter.add(file.frame(), index, file.may_be_out_of_order());
         if (file.next()) {
-            heads.emplace(file.time(), index);
+            heads.emplace(file.frame().order(), index);
         } else {
             file.add_warnings(warnings);
             files[index].reset();
@@ -137,8 +68,11 @@ bool is_capture(InputStream& input) {
 std::vector<std::string> read_captures(std::vector<InputStream> inputs, EventSink& sink) {
     std::vector<std::string> warnings;
     capture::Files files = capture::open_earliest_first(std::move(inputs), warnings);
-    capture::Dissector dissector(sink, files.empty() ? Time{} : files.front()->time());
-    capture::merge_by_time(files, dissector, warnings);
+    capture::Dissector dissector(sink);
+    capture::FrameSorter sorter(
+        [&](const capture::Frame& frame, std::uint32_t file) { dissector.add_frame(frame, file); });
+    capture::merge_by_time(files, sorter, warnings);
+    sorter.finish();
     dissector.finish(warnings);
     return warnings;
 }

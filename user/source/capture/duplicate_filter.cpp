@@ -1,5 +1,7 @@
 #include "source/capture/duplicate_filter.h"
 
+#include <netinet/in.h>
+
 #include <array>
 
 #include "base/hash.h"
@@ -14,11 +16,11 @@ constexpr Duration longest_repeat_gap = std::chrono::milliseconds(2);
 
 // The TTL and the checksums are left out, since they change on the way.
 std::uint64_t fingerprint_of(const IpPacket& packet) {
-    // Enough for TCP's timestamps, an XID, or an Rx serial.
-    std::array<std::uint8_t, 40> start{};
+    // Enough for TCP's timestamps, an XID, or an Rx serial. Copies with different snap lengths both show it.
+    std::array<std::uint8_t, 28> start{};
     const auto seen = packet.payload.first(start.size()).seen;
     std::copy(seen.begin(), seen.end(), start.begin());
-    const std::size_t checksum = packet.transport == Transport::tcp ? 16 : 6;
+    const std::size_t checksum = packet.protocol == IPPROTO_TCP ? 16 : 6;
     start[checksum] = start[checksum + 1] = 0;
 
     return stable_hash(packet.source, packet.destination, packet.id, packet.fragment_offset, start,
@@ -29,7 +31,7 @@ std::uint64_t fingerprint_of(const IpPacket& packet) {
 
 bool DuplicateFilter::is_repeat(const IpPacket& packet) {
     const std::uint64_t fingerprint = fingerprint_of(packet);
-    SeenPacket& earlier = recent_[fingerprint % recent_.size()];
+    SeenPacket& earlier = recent_[static_cast<std::uint16_t>(fingerprint)];
     if (earlier.fingerprint == fingerprint) {
         const Duration since = std::chrono::abs(packet.times.last - earlier.time);
         if (earlier.vantage != packet.vantage && since <= longest_forwarding_delay) return true;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
-#include <vector>
 
 #include "source/capture/packet.h"
 
@@ -21,8 +22,8 @@ class DuplicateFilter {
         Vantage vantage;
     };
 
-    /// Indexed by fingerprint. A repeat follows so closely that its slot is seldom taken meanwhile.
-    std::vector<SeenPacket> recent_ = std::vector<SeenPacket>(std::size_t{1} << 16);
+    /// By 16 bits of the fingerprint. A repeat follows so closely that its slot is seldom taken meanwhile.
+    absl::flat_hash_map<std::uint16_t, SeenPacket> recent_;
 };
 
 }  // namespace rpcscope::source::capture

@@ -48,13 +48,16 @@ std::optional<IpPacket> Fragments::add(const IpPacket& fragment) {
     whole.fragment_offset = 0;
     whole.more_fragments = false;
     whole.payload = {{assembly.bytes.data(), std::min(progress.seen, progress.furthest)}, progress.furthest};
-    recycle(entry);
+    // The packet may be a tunnel's, and hold a fragment that is added next.
+    if (latest_whole_) spare_.push_back(std::move(latest_whole_));
+    latest_whole_ = std::move(entry->second);
+    assemblies_.erase(entry);
     return whole;
 }
 
 Fragments::Table::iterator Fragments::assembly_for(const IpPacket& fragment) {
-    const std::uint64_t key =
-        stable_hash(fragment.source, fragment.destination, fragment.id, fragment.transport);
+    const std::uint64_t key = stable_hash(fragment.source, fragment.destination, fragment.id,
+                                          fragment.protocol, fragment.vantage.network);
     if (const auto known = assemblies_.find(key); known != assemblies_.end()) return known;
     if (assemblies_.size() >= most_assemblies) {
         const auto age = [](const auto& entry) {
@@ -65,7 +68,7 @@ Fragments::Table::iterator Fragments::assembly_for(const IpPacket& fragment) {
                              [&](const auto& left, const auto& right) { return age(left) < age(right); }));
         timeline_.count(Miss::table_overflows);
     }
-    if (spare_.empty()) spare_.push_back(std::make_unique<Assembly>());
+    if (spare_.empty()) spare_.push_back(std::make_unique_for_overwrite<Assembly>());
     spare_.back()->progress = {.times = fragment.times};
     const auto entry = assemblies_.emplace(key, std::move(spare_.back())).first;
     spare_.pop_back();
@@ -86,10 +89,6 @@ void Fragments::abandon_older_than(Time limit) {
 void Fragments::abandon(Table::iterator entry) {
     ++abandoned_;
     timeline_.count(Miss::incomplete_messages);
-    recycle(entry);
-}
-
-void Fragments::recycle(Table::iterator entry) {
     spare_.push_back(std::move(entry->second));
     assemblies_.erase(entry);
 }

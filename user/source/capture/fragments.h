@@ -19,7 +19,7 @@ class Fragments {
   public:
     explicit Fragments(Timeline& timeline) : timeline_(timeline) {}
 
-    /// The whole packet, if this fragment completes one. Its bytes last until the next call.
+    /// The whole packet, if this fragment completes one. Its bytes last until the next is whole.
     std::optional<IpPacket> add(const IpPacket& fragment);
     void expire();
     void finish() { abandon_older_than(Time::max()); }
@@ -51,11 +51,11 @@ class Fragments {
     Table::iterator assembly_for(const IpPacket& fragment);
     void abandon_older_than(Time limit);
     void abandon(Table::iterator entry);
-    void recycle(Table::iterator entry);
 
     Timeline& timeline_;
     Table assemblies_;
     std::vector<std::unique_ptr<Assembly>> spare_;
+    std::unique_ptr<Assembly> latest_whole_;
     std::uint64_t abandoned_ = 0;
 };
 

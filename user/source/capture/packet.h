@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/hash.h"
 #include "base/time.h"
 #include "events/address.h"
 
@@ -50,7 +51,13 @@ struct Vantage {
 
     Kind kind = Kind::one_interface;
     std::uint32_t file = 0;
-    std::uint32_t interface = 0;  ///< With the direction.
+    std::uint32_t port = 0;       ///< Which of the file's interfaces.
+    std::uint32_t interface = 0;  ///< Which of those behind `any`, with the direction.
+    std::uint64_t network = 0;    ///< Stands for the tunnels that it came out of; 0 for none.
+
+    void enter_network(std::uint64_t id) { network = stable_hash(network, id) | 1U; }
+    /// The same in each of a series of rotated files.
+    [[nodiscard]] std::uint64_t path() const { return (std::uint64_t{port} << 32 | interface) ^ network; }
 
     bool operator==(const Vantage&) const = default;
 };
@@ -60,7 +67,7 @@ struct IpPacket {
     Vantage vantage;
     Address source;
     Address destination;
-    Transport transport = Transport::tcp;
+    std::uint8_t protocol = 0;
     std::uint32_t id = 0;  ///< 0 if it has none.
     std::uint32_t fragment_offset = 0;
     bool more_fragments = false;

@@ -6,14 +6,10 @@ namespace {
 using Bytes = std::span<const std::uint8_t>;
 using Progress = RpcMessage::Progress;
 
-constexpr std::size_t shortest_record = std::size_t{MARK_BYTES} + RPC_SHORTEST_REPLY;
-
 // At the start of a segment a looser test will do, which also finds a record of several fragments.
 bool may_start_record(Bytes segment) {
     if (segment.size() == MARK_BYTES) return segment[0] == LAST_FRAGMENT >> 24;
-    if (segment.size() < shortest_record) return false;
-    const Bytes head = segment.subspan(MARK_BYTES);
-    return is_rpc_call(head.data(), head.size()) || is_rpc_reply(head.data(), head.size());
+    return segment.size() > MARK_BYTES && completed_header(segment.subspan(MARK_BYTES));
 }
 
 }  // namespace
@@ -24,7 +20,20 @@ void RecordReader::read(const Payload& bytes, const Interval& times) {
              .length = bytes.seen.size(),
              .starts_buffer = 1},
             times);
+    if (bytes.shows(bytes.length)) return;
+    accept_cut_header();
     consume({.length = bytes.length - bytes.seen.size(), .opaque = 1}, times);
+}
+
+// The framer wants a header up to its credentials, which a snap length of 96 cuts off.
+void RecordReader::accept_cut_header() {
+    if (framer_.state != FRAMER_IN_FRAGMENT || framer_.checked != 0) return;
+    const std::uint16_t seen = framer_.head_length;
+    const auto head = completed_header({head_.data(), seen});
+    if (!head) return;
+    framer_.head_length = std::min<std::uint64_t>(head->size(), std::uint64_t{seen} + framer_.remaining);
+    framer_check_header(&framer_, head->data());
+    framer_.head_length = seen;
 }
 
 void RecordReader::announce_unfinished() {

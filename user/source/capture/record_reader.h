@@ -43,6 +43,7 @@ class RecordReader {
 
   private:
     void consume(chunk piece, const std::optional<Interval>& times);
+    void accept_cut_header();
     void search(chunk& piece);
     [[nodiscard]] std::size_t find_record_start(std::span<const std::uint8_t> bytes) const;
     void emit_record(RpcMessage::Progress progress);

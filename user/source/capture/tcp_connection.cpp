@@ -25,6 +25,7 @@ void TcpConnection::add(const Endpoint& sender, const Segment& segment) {
     TcpStream& stream = streams_[side];
     TcpStream& opposite = streams_[1 - side];
     last_heard_ = timeline_.now();
+    if (segment.network != 0) networks_[side] = segment.network;
     if (segment.reset) {
         skip_holes();
         return close();
@@ -36,6 +37,14 @@ void TcpConnection::add(const Endpoint& sender, const Segment& segment) {
     if (segment.data.length > 0 || segment.fin) opposite.skip_acknowledged();
     stream.add(segment);
     if (stream.has_ended() || opposite.has_ended()) close();
+}
+
+std::optional<std::int64_t> TcpConnection::distance_to(const Endpoint& sender, const Segment& segment) const {
+    const std::size_t side = side_of(sender);
+    if (streams_[side].is_superseded_by(segment)) return std::nullopt;
+    return std::max(
+        streams_[side].distance_to(segment.sequence),
+        segment.acknowledged ? streams_[1 - side].distance_to(*segment.acknowledged) : std::nullopt);
 }
 
 void TcpConnection::close() {

@@ -25,13 +25,21 @@ class TcpConnection {
     [[nodiscard]] bool is_superseded_by(const Endpoint& sender, const Segment& segment) const {
         return streams_[side_of(sender)].is_superseded_by(segment);
     }
+    /// How far the segment's numbers lie from this connection's. Empty if there are none to compare.
+    [[nodiscard]] std::optional<std::int64_t> distance_to(const Endpoint& sender,
+                                                          const Segment& segment) const;
+    [[nodiscard]] bool is_in(std::uint64_t network) const {
+        return network == 0 ? networks_[0] == 0 && networks_[1] == 0
+                            : networks_[0] == network || networks_[1] == network;
+    }
     [[nodiscard]] std::size_t held_bytes() const {
         return streams_[0].held_bytes() + streams_[1].held_bytes();
     }
     [[nodiscard]] bool is_closed() const { return closed_; }
     [[nodiscard]] bool carries_rpc() const { return readers_[0].carries_rpc() || readers_[1].carries_rpc(); }
     [[nodiscard]] Time last_activity() const { return last_heard_; }
-    [[nodiscard]] SocketId id() const { return readers_[0].route().senders_calls; }
+    [[nodiscard]] const Route& route() const { return readers_[0].route(); }
+    [[nodiscard]] SocketId id() const { return route().senders_calls; }
 
   private:
     [[nodiscard]] std::size_t side_of(const Endpoint& sender) const {
@@ -43,6 +51,7 @@ class TcpConnection {
     Timeline& timeline_;
     std::array<RecordReader, 2> readers_;
     std::array<TcpStream, 2> streams_;
+    std::array<std::uint64_t, 2> networks_{};  ///< The tunnel that each way was last seen in, if any.
     Time last_heard_{};
     bool closed_ = false;
 };

@@ -29,7 +29,7 @@ void TcpStream::add(const Segment& segment) {
 
     if (is_retransmission(offset, segment)) reader_.report_retransmission();
     if (offset > next_) return hold(offset, segment);
-    if (offset + length > next_) interface_ = segment.interface;
+    if (offset + length > next_) path_ = segment.path;
     deliver(offset, segment.data, segment.times);
     deliver_held();
 }
@@ -44,7 +44,7 @@ void TcpStream::rejoin_at(std::uint32_t sequence) {
 
 bool TcpStream::is_retransmission(Offset offset, const Segment& segment) const {
     // With offloading, a second interface shows the same bytes cut into other segments.
-    if (segment.interface != interface_) return false;
+    if (segment.path != path_) return false;
     const bool is_keep_alive = segment.data.length == 1 && offset + 1 == next_;
     if (offset < next_) return offset >= 0 && !is_keep_alive;
     const auto later = held_.lower_bound(offset);

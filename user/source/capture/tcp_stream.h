@@ -11,7 +11,8 @@ namespace rpcscope::source::capture {
 
 struct Segment {
     Interval times;
-    std::uint32_t interface = 0;
+    std::uint64_t path = 0;      ///< As in Vantage.
+    std::uint64_t network = 0;   ///< Likewise.
     std::uint32_t sequence = 0;  ///< Of the first byte of data, so one past a SYN's own.
     std::optional<std::uint32_t> acknowledged;
     bool syn = false;
@@ -36,6 +37,10 @@ class TcpStream {
     /// Whether this SYN belongs to a later connection between the same ports.
     [[nodiscard]] bool is_superseded_by(const Segment& segment) const {
         return segment.syn && origin_ && *origin_ != segment.sequence;
+    }
+    /// How far a sequence number lies from the next byte. Empty until the stream has a place.
+    [[nodiscard]] std::optional<std::int64_t> distance_to(std::uint32_t sequence) const {
+        return origin_ ? std::optional(std::abs(offset_of(sequence) - next_)) : std::nullopt;
     }
     [[nodiscard]] bool has_ended() const { return end_ && next_ >= *end_; }
     /// The memory taken by segments that wait behind a hole.
@@ -68,7 +73,7 @@ class TcpStream {
     Offset next_ = 0;
     Offset acknowledged_ = 0;
     std::optional<Offset> end_;
-    std::uint32_t interface_ = 0;  ///< Where the latest new bytes were seen.
+    std::uint64_t path_ = 0;  ///< Where the latest new bytes were seen.
     std::multimap<Offset, HeldSegment> held_;
     std::size_t held_bytes_ = 0;
 };
