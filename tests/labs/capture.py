@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -19,19 +19,27 @@ _MOUNT_STATUSES = {0: "MNT3_OK", 2: "MNT3ERR_NOENT", 13: "MNT3ERR_ACCES"}
 
 
 class Capture:
-    """Writes the loopback packets of a `with` block to a file, and fails if any was dropped."""
+    """Writes the packets of a `with` block to a file, and fails if any was dropped.
 
-    def __init__(self, path: Path) -> None:
+    `neighbour` is an address in the lab that is reached through the interface.
+    """
+
+    def __init__(self, path: Path, interface: str = "lo", *, snap_length: int = 0,
+                 neighbour: str = "127.0.0.1") -> None:
         self.path = path
+        self._options = ("-i", interface, "-s", snap_length)
+        self._neighbour = neighbour
 
     def __enter__(self) -> "Capture":
         require_isolation()
         with ExitStack() as self._cleanup:
             self._tcpdump = self._cleanup.enter_context(background(
-                "tcpdump", "-i", "lo", "-n", "-U", "-B", 65536, "-Z", "root", "-w", self.path,
+                "tcpdump", *self._options, "-n", "-U", "-B", 65536, "-Z", "root", "-w", self.path,
                 stderr=subprocess.PIPE, text=True))
             assert self._tcpdump.stderr
-            if "listening on" not in (greeting := self._tcpdump.stderr.readline()):
+            if "data link type" in (greeting := self._tcpdump.stderr.readline()):
+                greeting = self._tcpdump.stderr.readline()
+            if "listening on" not in greeting:
                 raise LabError(f"tcpdump did not start: {greeting}")
             self._cleanup = self._cleanup.pop_all()
         return self
@@ -39,19 +47,33 @@ class Capture:
     def __exit__(self, exception_type: object, *_: object) -> None:
         with self._cleanup:
             if exception_type is None:
-                self._flush()
+                _flush(self.path, self._neighbour)
                 self._tcpdump.send_signal(signal.SIGTERM)
                 statistics = self._tcpdump.communicate(timeout=PATIENCE)[1]
                 if not re.search(r"^0 packets dropped by kernel", statistics, re.MULTILINE):
                     raise LabError(f"the capture is incomplete: {statistics}")
 
-    def _flush(self) -> None:
-        """tcpdump discards what it has not read when it stops, so wait for a last packet in the file."""
-        marker = os.urandom(16)
-        with socket.socket(type=socket.SOCK_DGRAM) as own:
-            own.bind(("127.0.0.1", 0))
-            own.sendto(marker, own.getsockname())
-        wait_until(lambda: marker in self.path.read_bytes(), "tcpdump to write its last packet")
+
+def _flush(path: Path, neighbour: str, copies: int = 1) -> None:
+    """A capture discards what it has not read when it stops, so wait for a last packet in the file."""
+    marker = os.urandom(16)
+    with socket.socket(type=socket.SOCK_DGRAM) as own:
+        own.bind(("", 0))
+        own.sendto(marker, (neighbour, own.getsockname()[1]))
+    wait_until(lambda: path.read_bytes().count(marker) >= copies, "the capture's last packet to be written")
+
+
+@contextmanager
+def dumpcap_twice(path: Path) -> Iterator[None]:
+    """Captures each loopback packet of a `with` block on two interfaces, of different link types."""
+    require_isolation()
+    with background("dumpcap", "-q", "-B", 16, "-i", "lo", "-i", "any", "-w", path,
+                    stderr=subprocess.DEVNULL) as dumpcap:
+        wait_until(lambda: path.exists() and path.stat().st_size > 0, "dumpcap to start")
+        yield
+        _flush(path, "127.0.0.1", copies=2)
+        dumpcap.terminate()
+        dumpcap.wait(PATIENCE)
 
 
 class WireCall(NamedTuple):

@@ -75,21 +75,46 @@ def pcap(packets: Sequence[Packet], link: Link = LINKS["ethernet"], *, nanosecon
     return b"".join(parts)
 
 
-def _block(kind: int, body: bytes) -> bytes:
-    padded = body + bytes(-len(body) % 4)
-    length = struct.pack("<I", len(padded) + 12)
-    return struct.pack("<I", kind) + length + padded + length
+class Section(NamedTuple):
+    """Makes the blocks of a pcapng section in one byte order."""
+
+    order: str = "<"
+
+    def block(self, kind: int, layout: str, *fields: int, data: bytes = b"",
+              options: dict[int, bytes] | None = None) -> bytes:
+        parts = [struct.pack(self.order + layout, *fields) + data]
+        parts += [self.pack("HH", code, len(value)) + value for code, value in (options or {}).items()]
+        body = b"".join(part + bytes(-len(part) % 4) for part in parts)
+        return self.pack("II", kind, len(body) + 12) + body + self.pack("I", len(body) + 12)
+
+    def pack(self, layout: str, *fields: int) -> bytes:
+        return struct.pack(self.order + layout, *fields)
+
+    def header(self) -> bytes:
+        return self.block(0x0a0d0d0a, "IHHq", 0x1a2b3c4d, 1, 0, -1)
+
+    def interface(self, link: Link = LINKS["ethernet"], options: dict[int, bytes] | None = None) -> bytes:
+        """Its times are in nanoseconds, unless `options` say otherwise."""
+        return self.block(1, "H2xI", link.number, _SNAP_LENGTH, options={9: b"\x09", **(options or {})})
+
+    def packet(self, ticks: int, frame: bytes, interface: int = 0) -> bytes:
+        return self.block(6, "5I", interface, *divmod(ticks, 2**32), len(frame), len(frame), data=frame)
 
 
-def pcapng(packets: Sequence[Packet], link: Link = LINKS["ethernet"]) -> bytes:
-    nanosecond_option = struct.pack("<HHB3x4x", 9, 1, 9)
-    parts = [_block(0x0a0d0d0a, struct.pack("<IHHq", 0x1a2b3c4d, 1, 0, -1)),
-             _block(1, struct.pack("<H2xI", link.number, _SNAP_LENGTH) + nanosecond_option)]
-    for packet in packets:
-        frame = link.frame(packet)
-        header = struct.pack("<5I", 0, *divmod(packet.time_ns, 2**32), len(frame), len(frame))
-        parts.append(_block(6, header + frame))
-    return b"".join(parts)
+def pcapng(packets: Sequence[Packet], link: Link = LINKS["ethernet"], order: str = "<") -> bytes:
+    section = Section(order)
+    return b"".join([section.header(), section.interface(link),
+                     *(section.packet(packet.time_ns, link.frame(packet)) for packet in packets)])
+
+
+def ethernet_packets(capture: bytes) -> list[Packet]:
+    """Reads what `tcpdump -i lo` writes on a little-endian machine."""
+    packets, position = [], 24
+    while position < len(capture):
+        seconds, microseconds, length = struct.unpack_from("<3I", capture, position)
+        position += 16 + length
+        packets.append(Packet(seconds * 10**9 + microseconds * 1000, capture[position - length + 14:position]))
+    return packets
 
 
 CONTAINERS: dict[str, Callable[[Sequence[Packet], Link], bytes]] = {

@@ -87,7 +87,7 @@ Examples:
 
 constexpr const char* report_footer =
     R"(An INPUT is a file from 'rpcscope trace --record', or a pcap or pcapng capture.
-It may be compressed with gzip, bzip2 or zstd, and - is standard input.
+It may be compressed with gzip, bzip2, xz, zstd or lz4; - is standard input.
 Several inputs are merged into one report.
 
 Examples:

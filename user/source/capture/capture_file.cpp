@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/failure.h"
 #include "source/capture/link_layer.h"
 
@@ -33,6 +35,8 @@ bool CaptureFile::read_frame() {
         cut_off_ = true;
     } catch (const Container::Damage& damage) {
         damage_ = damage.what();
+        // If the compressed data is at fault, only a checksum further on can say so.
+        for (std::array<std::uint8_t, 4096> rest; input_.read(rest) > 0;) continue;
     }
     return false;
 }

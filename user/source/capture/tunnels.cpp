@@ -17,10 +17,12 @@ enum class Overlay : std::uint8_t { none, vxlan, vxlan_gpe, geneve, gre, mpls };
 bool is_vxlan_around_ip(const Payload& body) {
     constexpr std::uint32_t ip_offset = overlay_bytes + 14;
     constexpr std::uint32_t ipv6_header = 40;
+    constexpr std::uint32_t shortest_ethernet_payload = 46;
     if (!body.shows(ip_offset + 6) || body.u32(0) != 0x08000000) return false;
     const Payload ip = body.after(ip_offset);
     const std::uint16_t type = body.u16(ip_offset - 2);
-    if (type == ether_type::ipv4) return ip.seen[0] >> 4 == 4 && ip.u16(2) == ip.length;
+    const bool is_padded = ip.length == shortest_ethernet_payload;
+    if (type == ether_type::ipv4) return ip.seen[0] >> 4 == 4 && (ip.u16(2) == ip.length || is_padded);
     return type == ether_type::ipv6 && ip.seen[0] >> 4 == 6 && ip.u16(4) + ipv6_header == ip.length;
 }
 
