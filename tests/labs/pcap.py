@@ -113,7 +113,8 @@ def ethernet_packets(capture: bytes) -> list[Packet]:
     while position < len(capture):
         seconds, microseconds, length = struct.unpack_from("<3I", capture, position)
         position += 16 + length
-        packets.append(Packet(seconds * 10**9 + microseconds * 1000, capture[position - length + 14:position]))
+        ip = capture[position - length + 14:position]
+        packets.append(Packet(seconds * 10**9 + microseconds * 1000, ip))
     return packets
 
 

@@ -51,7 +51,8 @@ TUNNELS: dict[str, Wrapper] = {
     "vxlan-other-port": vxlan(port=9789),
     "vxlan-gpe": lambda ip: udp(4790, struct.pack(">II", 0x0c000001 + (ip[0] >> 4 == 6), 256) + ip),
     "geneve": lambda ip: udp(6081, struct.pack(">HHI", 0, _ETHERNET, 256) + ethernet(ip)),
-    "geneve-options": lambda ip: udp(6081, struct.pack(">HH3I", 0x200, _ether_type(ip), 256, 0x1028001, 7) + ip),
+    "geneve-options": lambda ip: udp(
+        6081, struct.pack(">HH3I", 0x200, _ether_type(ip), 256, 0x1028001, 7) + ip),
     "gre": lambda ip: gre(0, _ether_type(ip), ip),
     "gre-ethernet": lambda ip: gre(0xb000, _ETHERNET, struct.pack(">3I", 0, 7, 1) + ethernet(ip)),
     "gre-in-udp": lambda ip: udp(4754, gre(0, _ether_type(ip), ip)[1]),

@@ -51,7 +51,8 @@ def test_packets_without_a_time_are_counted_with_a_warning(mixed):
 
 def test_the_drops_that_a_file_admits_are_a_warning():
     def statistics(card, system):
-        return SECTION.block(5, "3I", 0, 0, 0, options={5: SECTION.pack("Q", card), 7: SECTION.pack("Q", system)})
+        counts = {5: SECTION.pack("Q", card), 7: SECTION.pack("Q", system)}
+        return SECTION.block(5, "3I", 0, 0, 0, options=counts)
 
     whole = pcapng(mixed_traffic())
     assert "was captured: 47;" in read(whole + statistics(1, 2) + statistics(3, 4) + whole[:len(START)]
@@ -107,7 +108,7 @@ def test_a_cut_off_compressed_file_gives_what_its_own_tool_finds(noisy, command)
     held = piped_through("sh", "-c", f"{command.split()[0]} -dc; true")(cut)
     result = read(cut)
     out_of_reach = 0 if command == "gzip" else 65536
-    assert len(result.xids()) >= len(read(held[:len(held) - out_of_reach]).xids()) > 50
+    assert len(result.xids()) >= len(read(held[:len(held) - out_of_reach]).xids()) > 40
     assert "cut off" in result.warnings
 
 

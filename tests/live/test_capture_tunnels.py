@@ -10,8 +10,8 @@ from labs.pcap_report import read
 from labs.pcap_traffic import End, Tcp, Wire
 from labs.pcap_tunnels import ESP, TUNNELS, gre, ip_in_ip, labels, tunnelled, udp, vxlan
 from labs.rpc import record
-from test_captures import (CACHE_MANAGER, CLIENT, FILESERVER, SERVER, exchange, live_machine, mixed, mixed_traffic,
-                           reply, write)
+from test_captures import (CACHE_MANAGER, CLIENT, FILESERVER, SERVER, exchange, live_machine, mixed,
+                           mixed_traffic, reply, write)
 
 __all__ = ["live_machine", "mixed"]
 
@@ -46,7 +46,8 @@ def test_tunnels_nest_eight_deep(mixed):
     for tunnel in ["vxlan", "erspan-2", "geneve", "ipip"] * 2:
         packets = tunnelled(packets, TUNNELS[tunnel])
     assert_same(read(pcap(packets)), mixed)
-    assert f"{len(packets)} with more than 8 nested tunnels" in read(pcap(tunnelled(packets, ip_in_ip))).warnings
+    too_deep = read(pcap(tunnelled(packets, ip_in_ip)))
+    assert f"{len(packets)} with more than 8 nested tunnels" in too_deep.warnings
 
 
 @pytest.mark.parametrize("outside", [None, vxlan(2)], ids=["bare", "another network"])
@@ -147,7 +148,8 @@ def test_udp_and_rx_with_a_snap_length_of_96(link):
     for base, client, server in [(1, CLIENT, SERVER), (2, End("2001:db8::7", 9), End("2001:db8::1", 2049))]:
         wire.udp(client, server, write(base, 3000 if base == 1 else 0))
         wire.udp(server, client, reply(base, 100))
-    request = rx.Packet(1, 4, 1, 1, 1, rx.Type.DATA, rx.CLIENT_INITIATED | rx.LAST, body=rx.fetch_status("7.1.1"))
+    request = rx.Packet(1, 4, 1, 1, 1, rx.Type.DATA, rx.CLIENT_INITIATED | rx.LAST,
+                        body=rx.fetch_status("7.1.1"))
     wire.udp(CACHE_MANAGER, FILESERVER, request.encode())
     wire.udp(FILESERVER, CACHE_MANAGER, request._replace(flags=rx.LAST, body=bytes(120)).encode())
     whole, cut = read(pcap(wire.packets)), read(pcap(wire.packets, LINKS[link], snap=96))
