@@ -8,6 +8,7 @@
 #include <string>
 
 #include "source/recording/layouts.h"
+#include "source/recording/possible_values.h"
 #include "unit/layers.h"
 
 // Makes and prints events of every kind from their layouts, so that a new field is tested with no change
@@ -29,17 +30,46 @@ class RandomEvents {
     std::uint64_t number() { return random_() % 4 == 0 ? 0 : random_() >> (random_() % 64); }
 
     template <typename Value>
+    static void make_possible(Value& value) {
+        if constexpr (requires { value.round_trip; }) value.round_trip = std::chrono::abs(value.round_trip);
+        if constexpr (std::is_same_v<Value, Missed> || std::is_same_v<Value, DatagramsDropped> ||
+                      std::is_same_v<Value, ConnectionsDropped>) {
+            value.count %= max_count;
+        }
+    }
+    static void make_possible(OperationList& list) { list.count %= OperationList::capacity + 1; }
+    static void make_possible(Transfer& transfer) {
+        transfer.bytes %= max_message_bytes;
+        transfer.last_run_queue = std::chrono::abs(transfer.last_run_queue);
+    }
+    static void make_possible(OrdinaryCall& call) {
+        make_possible<OrdinaryCall>(call);
+        for (Duration* time :
+             {&call.reader_runnable, &call.run_queue, &call.send_run_queue, &call.reader_lock_wait})
+            *time = std::chrono::abs(*time);
+        call.request_bytes %= max_message_bytes;
+        call.reply_bytes %= max_message_bytes;
+    }
+    static void make_possible(RxData& data) {
+        data.packets = 1 + data.packets % 46;
+        data.bytes %= UINT16_MAX;
+    }
+    static void make_possible(BriefLockWaits& waits) {
+        waits.count |= 1;
+        waits.total = waits.longest = std::chrono::abs(waits.longest);
+    }
+    static void make_possible(CpuThrottled& event) {
+        for (Duration* time : {&event.quota, &event.period, &event.throttled})
+            *time = std::chrono::abs(*time) + Duration(1);
+    }
+
+    template <typename Value>
     void fill(Value& value) {
         if constexpr (std::is_enum_v<Value>) {
             value = static_cast<Value>(random_() % (last_enumerator<Value>() + 1));
         } else if constexpr (Described<Value>) {
             for_each_field<Value>([&](auto field) { this->fill(value.*field.member); });
-            if constexpr (std::is_same_v<Value, OperationList>) value.count %= OperationList::capacity + 1;
-            if constexpr (std::is_same_v<Value, RxData>) value.packets = 1 + value.packets % 46;
-            if constexpr (std::is_same_v<Value, BriefLockWaits>) {
-                value.count |= 1;
-                value.total = value.longest = std::chrono::abs(value.longest);
-            }
+            make_possible(value);
         } else {
             value = static_cast<Value>(number());
         }

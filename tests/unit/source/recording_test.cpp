@@ -213,6 +213,42 @@ TEST_F(Recording, ImpossibleValuesUnderAGoodChecksumAreDamage) {
         EXPECT_THAT(replayed(crafted(records)).warnings, ElementsAre(HasSubstr("damaged")));
 }
 
+TEST_F(Recording, AnImpossibleSamplePeriodIsRefusedByName) {
+    const auto with_period = [](Duration period) {
+        std::string block(1, '\0');
+        Encoder().append(TraceStarted{.sample_period = period}, block);
+        return std::string(magic) + word_of(format_version) + BlockPacker().pack(block + "\0\0"s);
+    };
+    for (const Duration period : {Duration{}, sample_period})
+        EXPECT_THAT(replayed(with_period(period)).warnings, IsEmpty());
+    for (const Duration period : {-sample_period, Duration(1), Duration(1h), Duration(max_nanoseconds)}) {
+        EXPECT_THAT(failure_of([&] { replayed(with_period(period)); }),
+                    HasSubstr("sample_period is " + std::to_string(period.count()) + " ns"));
+    }
+}
+
+TEST_F(Recording, AValueThatWouldDistortATotalIsNamedAndNotPassedOn) {
+    const Time time = start.time;
+    const std::vector<std::pair<Event, std::string>> cases{
+        {Missed{time, Miss::lost_events, UINT64_MAX}, "what was missed"},
+        {DatagramsDropped{time, UINT64_MAX}, "dropped datagrams"},
+        {ConnectionsDropped{.time = time, .count = UINT64_MAX}, "dropped connections"},
+        {RpcMessage{.time = time, .transfer = {.bytes = UINT64_MAX}}, "a message's size"},
+        {RpcMessage{.time = time, .round_trip = -1s}, "round_trip"},
+        {RpcMessage{.time = time, .transfer = {.last_run_queue = -1s}}, "last_run_queue"},
+        {OrdinaryCall{.time = time, .send_run_queue = -1s}, "send_run_queue"},
+        {OrdinaryCall{.time = time, .reply_bytes = UINT64_MAX}, "reply_bytes"},
+        {RxMessage{.time = time, .packet = {.body = RxData{.bytes = 1U << 20}}}, "an Rx datagram's size"},
+        {BriefLockWaits{.time = time, .count = 2, .total = 1h, .longest = 1ms}, "longest of brief waits"},
+        {CpuThrottled{.time = time, .quota = 1ms, .throttled = 1s}, "period"},
+        {CpuThrottled{.time = time, .quota = 1ms, .period = 1s, .throttled = -1s}, "time throttled"}};
+    for (const auto& [event, name] : cases) {
+        const Replayed result = replayed(recorded({event}).all);
+        EXPECT_THAT(result.warnings, ElementsAre(HasSubstr(name)));
+        EXPECT_TRUE(std::holds_alternative<Tick>(result.events.at(1))) << name;
+    }
+}
+
 TEST(Decoder, SurvivesRecordsChangedAtRandom) {
     RandomEvents random;
     std::mt19937 choice(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)

@@ -5,6 +5,7 @@
 
 #include "source/recording/footprint.h"
 #include "source/recording/layouts.h"
+#include "source/recording/possible_values.h"
 
 namespace rpcscope::source::recording {
 namespace {
@@ -17,30 +18,6 @@ struct Tables {
     std::vector<Flow> flows{1};
     std::size_t bytes = 0;
 };
-
-// What the rest of the program takes for granted, beyond each field's own range.
-template <typename Struct>
-bool is_consistent(const Struct& /*value*/) {
-    return true;
-}
-
-bool is_consistent(const OperationList& list) {
-    return list.count <= OperationList::capacity;
-}
-
-bool is_consistent(const RxData& data) {
-    // A datagram of 64 KiB holds no more parts of a jumbogram.
-    constexpr std::uint16_t most_packets = 64;
-    return data.packets >= 1 && data.packets <= most_packets;
-}
-
-bool is_consistent(const BriefLockWaits& waits) {
-    return waits.count >= 1 && waits.longest >= Duration{} && waits.total >= waits.longest;
-}
-
-bool is_consistent(const TraceStarted& started) {
-    return started.min_wait >= Duration{} && started.sample_period >= Duration{};
-}
 
 }  // namespace
 
@@ -205,7 +182,7 @@ class Decoder::Implementation {
                 this->set_zero(value.*field.member);
             }
         });
-        if (understood_ && !is_consistent(value)) Cursor::fail("an event has impossible values");
+        if (understood_) check_values(value);
     }
 
     /// Not the member's default, which may change.
