@@ -1,11 +1,20 @@
 #include "correlate/time_budget.h"
 
+#include "correlate/calls/call_clock.h"
 #include "unit/correlate/scenario.h"
 
 namespace rpcscope::scenario {
 namespace {
 
 constexpr Duration year = std::chrono::years(1);
+
+TEST(CallClock, AStallThatEndsBeforeItBeginsMovesNoTime) {
+    CallClock clock(Time{});
+    clock.advance(Phase::receive, Time(5ms));
+    clock.reassign(Phase::receive, Phase::retransmit, -1s);
+    EXPECT_EQ(clock.account.phases[Phase::receive], 5ms);
+    EXPECT_EQ(clock.account.phases[Phase::retransmit], Duration{});
+}
 
 TEST(TimeBudget, PassesOnACenturyAndThenFailsAtTheEnd) {
     Results results;

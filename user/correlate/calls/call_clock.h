@@ -58,7 +58,7 @@ class CallClock {
 
     /// Moves up to `amount` between phases, when later evidence says what the time really was.
     void reassign(Phase from, Phase to, Duration amount) {
-        amount = std::min(amount, account.phases[from]);
+        amount = std::clamp(amount, Duration{}, account.phases[from]);
         account.phases[from] -= amount;
         account.phases[to] += amount;
     }
