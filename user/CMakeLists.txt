@@ -36,6 +36,7 @@ add_layer(cli top serve check)
 foreach(layer base protocol correlate report)
     optimise_under_sanitizers(rpcscope_${layer})
 endforeach()
+optimise_folders_under_sanitizers(rpcscope_source source/capture source/recording)
 
 target_link_libraries(rpcscope_base
     PUBLIC absl::flat_hash_map absl::inlined_vector absl::strings fmt::fmt Threads::Threads

@@ -1,8 +1,9 @@
 #include "fuzz/analyse.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <cstdio>
+#include <cstdlib>
 
+#include "base/hash.h"
 #include "correlate/correlator.h"
 #include "correlate/time_budget.h"
 #include "fuzz/fuzz.h"
@@ -17,7 +18,24 @@
 namespace rpcscope::fuzz {
 namespace {
 
-class CheckedResults : public ResultSink {
+class IgnoredEvents : public EventSink {
+  public:
+    void on_event(const Event& /*event*/) override {}
+};
+
+class CheckedCalls : public ResultSink {
+  public:
+    void on_call(const Call& call) override {
+        for (const Phase phase : all_phases)
+            require(call.phases[phase] >= Duration{}, "no phase is negative");
+    }
+    void on_lock_wait(const LockWait& wait) override {
+        require(wait.wait.duration >= Duration{}, "no lock wait is negative");
+    }
+    virtual void finish(const TraceFacts& /*facts*/) {}
+};
+
+class CheckedResults : public CheckedCalls {
   public:
     CheckedResults() {
         const Destination nowhere = Destination::find("/dev/null");
@@ -33,14 +51,13 @@ class CheckedResults : public ResultSink {
     }
 
     void on_call(const Call& call) override {
-        for (const Phase phase : all_phases)
-            require(call.phases[phase] >= Duration{}, "no phase is negative");
+        CheckedCalls::on_call(call);
         aggregate_.on_call(call);
         for (const auto& output : outputs_) output->on_call(call);
     }
 
     void on_lock_wait(const LockWait& wait) override {
-        require(wait.wait.duration >= Duration{}, "no lock wait is negative");
+        CheckedCalls::on_lock_wait(wait);
         aggregate_.on_lock_wait(wait);
     }
 
@@ -50,7 +67,7 @@ class CheckedResults : public ResultSink {
     void on_notice(const Notice& notice) override { aggregate_.on_notice(notice); }
     void on_sample(const CpuSample& sample) override { aggregate_.on_sample(sample); }
 
-    void finish(const TraceFacts& facts) {
+    void finish(const TraceFacts& facts) override {
         const Report report = aggregate_.build(facts);
         const Figures& totals = report.totals;
         require(totals.calls == totals.answered + totals.aborted + totals.unanswered + totals.open,
@@ -65,18 +82,7 @@ class CheckedResults : public ResultSink {
     std::vector<std::unique_ptr<Output>> outputs_;
 };
 
-}  // namespace
-
-InputStream input_of(std::string_view contents) {
-    static const int file = memfd_create("input", MFD_CLOEXEC);
-    require(
-        ftruncate(file, 0) == 0 && pwrite(file, contents.data(), contents.size(), 0) == std::ssize(contents),
-        "the input can be stored");
-    return InputStream("/proc/self/fd/" + std::to_string(file));
-}
-
-void analyse(const std::function<void(EventSink&)>& read) {
-    CheckedResults results;
+void correlate_into(CheckedCalls& results, const std::function<void(EventSink&)>& read) {
     TimeBudget budget(results);
     Correlator correlator(budget);
     TraceFacts facts;
@@ -88,6 +94,39 @@ void analyse(const std::function<void(EventSink&)>& read) {
         return;
     }
     results.finish(facts);
+}
+
+}  // namespace
+
+// glibc lets a program replace stdin, which spares the system calls of a file.
+InputStream input_of(std::string_view contents) {
+    static std::string stored;
+    (void)std::fclose(stdin);
+    stored = contents;
+    stdin = fmemopen(stored.data(), stored.size(), "r");
+    require(stdin != nullptr, "the input can be stored");
+    return InputStream("-");
+}
+
+Stage last_stage_of(std::string_view input) {
+    static const bool always = std::getenv("RPCSCOPE_FUZZ_EVERY_STAGE") != nullptr;
+    const std::uint64_t lot = hash_bytes(std::as_bytes(std::span(input)));
+    if (always || lot % 1024 == 0) return Stage::outputs;
+    return lot % 16 == 0 ? Stage::correlator : Stage::reader;
+}
+
+void analyse(Stage last, const std::function<void(EventSink&)>& read) {
+    if (last != Stage::reader) {
+        const auto results =
+            last == Stage::outputs ? std::make_unique<CheckedResults>() : std::make_unique<CheckedCalls>();
+        return correlate_into(*results, read);
+    }
+    try {
+        IgnoredEvents nowhere;
+        read(nowhere);
+    } catch (const Failure&) {
+        return;
+    }
 }
 
 // The fuzzer would spend most of its time tracing this loop's comparisons.

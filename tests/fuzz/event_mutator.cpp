@@ -1,9 +1,10 @@
-// Most changes to a record's bytes only make it damaged. Half of the recording fuzzer's mutations change the
+// Most changes to a record's bytes only make it damaged. Some of the recording fuzzer's mutations change the
 // events instead, so that they reach the correlator.
 #include <array>
 #include <cstring>
 #include <random>
 
+#include "fuzz/analyse.h"
 #include "fuzz/fuzz.h"
 #include "source/recording/decoder.h"
 #include "source/recording/encoder.h"
@@ -135,13 +136,15 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
                                                unsigned seed) {
     using namespace rpcscope;
     std::vector<Event> events;
-    if (seed % 2 == 0) events = recording::events_in(fuzz::text_of({data, size}));
+    if (seed % 16 == 0) events = recording::events_in(fuzz::text_of({data, size}));
     if (events.size() < 2) return LLVMFuzzerMutate(data, size, max_size);
 
     recording::Mutator(seed).mutate(events);
     recording::Encoder encoder;
     std::string records;
     for (const Event& event : events) encoder.append(event, records);
+    // A record that only forgets definitions changes nothing but the choice of stage.
+    while (fuzz::last_stage_of(records) == fuzz::Stage::reader) records.append({'\1', '\0'});
     size = std::min(records.size(), max_size);
     std::memcpy(data, records.data(), size);
     return size;

@@ -21,9 +21,10 @@ std::string file_of(std::string_view input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace rpcscope;
-    fuzz::analyse([&](EventSink& sink) {
+    const std::string_view input = fuzz::text_of({data, size});
+    fuzz::analyse(fuzz::last_stage_of(input), [&](EventSink& sink) {
         StackPool stacks;
-        RecordingReader(fuzz::input_of(fuzz::file_of(fuzz::text_of({data, size}))), stacks).replay(sink);
+        RecordingReader(fuzz::input_of(fuzz::file_of(input)), stacks).replay(sink);
     });
     return 0;
 }

@@ -44,3 +44,15 @@ function(optimise_under_sanitizers target)
         set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
     endif()
 endfunction()
+
+# The same for some of a layer's folders. compile_by_folder() has made one unit of each.
+function(optimise_folders_under_sanitizers target)
+    if(NOT RPCSCOPE_SANITIZE)
+        return()
+    endif()
+    foreach(folder IN LISTS ARGN)
+        set_source_files_properties(
+            ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_all_${folder}_cxx.cxx
+            PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+    endforeach()
+endfunction()
