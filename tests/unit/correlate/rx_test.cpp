@@ -83,6 +83,17 @@ TEST_F(Rx, ASilenceBeforeANeededResendIsRetransmitEvenAsSerialsWrap) {
     EXPECT_EQ(call.round_trips.max, 4ms);
 }
 
+TEST_F(Rx, TheSameLongSilenceManyTimesOverDoesNotWrap) {
+    request_and_start_of_reply();
+    for (std::uint32_t sequence = 2; sequence < 22; ++sequence) {
+        send({.serial = 10 + sequence, .tid = timer, .time = 3ms}, data(sequence, false));
+        std::get<RxMessage>(events.back()).transfer.last_entered += std::chrono::years(17);
+    }
+    const Call call = run().call(0);
+    EXPECT_GT(call.phases[Phase::send], Duration{});
+    EXPECT_EQ(call.held_by_peer, call.phases[Phase::send]);
+}
+
 TEST_F(Rx, ASilenceBeforeANeedlessResendIsSend) {
     const std::array proofs{RxAck{.reason = RxAck::Reason::duplicate, .first_packet = 3, .echoed_serial = 12},
                             RxAck{.first_packet = 3, .echoed_serial = 11}};

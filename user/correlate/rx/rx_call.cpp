@@ -70,7 +70,7 @@ void RxCall::note_read(const Accountant& accountant, const Transfer& read, bool 
     const bool is_under_way = last_peer_packet != Time{} && (is_served() || reply_begun);
     last_peer_packet = read.last_returned;
     if (!is_under_way || unread.length() < blockers::shortest_stretch) return;
-    own_silences += unread.length();
+    add_silence(own_silences, unread.length());
     if (listener && !outgoing.is_complete()) {
         blockers::explain_unread(accountant, {call.id.pid, transfer_phase(*this), unread}, read.flow.socket,
                                  listener.get(), clock.account.blockers);
@@ -81,7 +81,8 @@ void RxCall::note_silence(const Accountant& accountant, Duration silence, Time n
     const Time owed_since = std::exchange(target_owes_since, std::nullopt).value_or(now);
     if (!is_served() || silence < notable_silence) return;
     const Duration owed = std::min(silence, now - owed_since);
-    long_silences += latest_silence = silence - owed;
+    latest_silence = silence - owed;
+    add_silence(long_silences, latest_silence);
     // If the peer ended the silence itself, its later serials say nothing about it.
     if (now - last_peer_packet >= notable_silence) ++silences_since_peer_packet;
     // A worker that was never seen may have been reading the disk.
@@ -107,7 +108,7 @@ void RxCall::leave_unfinished(const Accountant& accountant, OpenState state, Tim
         note_silence(accountant, now - silent_since, now);
     } else if (is_served() && !server_owes) {
         const bool has_lost = incoming.has_hole() || connection->has_lost_since(silent_since);
-        (has_lost ? incoming.stalled : long_silences) += now - silent_since;
+        add_silence(has_lost ? incoming.stalled : long_silences, now - silent_since);
     }
     clock.advance(state.phase, now);
     state.since_progress = now - last_progress;

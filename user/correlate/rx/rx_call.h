@@ -9,6 +9,11 @@
 
 namespace rpcscope::correlate {
 
+/// A file whose times jump back and forth can give the same years again and again.
+inline void add_silence(Duration& sum, Duration silence) {
+    sum = std::min<Duration>(sum + silence, std::chrono::years(100));
+}
+
 struct RxChannel;
 struct RxConnection;
 

@@ -191,7 +191,8 @@ void RxMatcher::read_data(const RxCallHandle& call, const RxMessage& message, Th
     const Transfer& transfer = message.transfer;
     const bool had_first_packet = call->incoming.has_first_packet();
     const Duration silence = arrival_of(transfer) - call->last_data_arrived.value_or(arrival_of(transfer));
-    if (!call->incoming.is_complete() && silence >= notable_silence) call->long_silences += silence;
+    if (!call->incoming.is_complete() && silence >= notable_silence)
+        add_silence(call->long_silences, silence);
     const bool has_lost = call->connection->has_lost_since(call->last_progress);
     const SerialGap earlier_gap = has_lost ? SerialGap::earlier : SerialGap::none;
     call->last_data_arrived = arrival_of(transfer);
