@@ -36,6 +36,7 @@ add_layer(cli top serve check)
 foreach(layer base protocol correlate report)
     optimise_under_sanitizers(rpcscope_${layer})
 endforeach()
+optimise_folders_under_sanitizers(rpcscope_source source/capture source/recording)
 
 target_link_libraries(rpcscope_base
     PUBLIC absl::flat_hash_map absl::inlined_vector absl::strings fmt::fmt Threads::Threads
@@ -51,7 +52,7 @@ target_link_libraries(rpcscope_symbols
 target_link_libraries(rpcscope_symbols PRIVATE stdc++ supc++)
 # No other layer sees the probes' records.
 target_link_libraries(rpcscope_source
-    PRIVATE rpcscope_probes BZip2::BZip2 ZLIB::ZLIB PkgConfig::libzstd PkgConfig::libpcap)
+    PRIVATE rpcscope_probes PkgConfig::libarchive ZLIB::ZLIB PkgConfig::libzstd)
 target_link_libraries(rpcscope_output PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(rpcscope_output SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 target_link_libraries(rpcscope_serve PRIVATE Boost::headers)
