@@ -123,7 +123,7 @@ std::unique_ptr<ElfFile> FrameIndex::excerpt_for(std::uint64_t address) const {
     const std::size_t cie_size = entries.size();
     header.cie_distance = cie_size + sizeof header.length;
     std::memcpy(fde.data(), &header, sizeof header);
-    entries.insert(entries.end(), fde.begin(), fde.end());
+    for (const char byte : fde) entries.push_back(byte);  // GCC 14 takes insert() for an overflow.
     return file_with_frames(entries, *fde_address - cie_size);
 }
 
