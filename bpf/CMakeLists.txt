@@ -20,7 +20,7 @@ function(compile_probe architecture source object)
         OUTPUT ${object}
         COMMAND ${BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall -Wextra -Wno-unused-parameter ${ARGN}
                 $<$<BOOL:${RPCSCOPE_WERROR}>:-Werror> -D__TARGET_ARCH_${architecture} ${include_flags}
-                -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+                -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
                 -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -MD -MF ${object}.d -c ${source} -o ${object}
         DEPENDS ${source}
         DEPFILE ${object}.d

@@ -43,3 +43,14 @@ unpack_package() { # PACKAGE ROOT [TAR-OPTION...]
     dpkg-deb --fsys-tarfile "$suite_folder/$1"_*.deb |
         tar --extract --keep-directory-symlink --directory "$2" "${@:3}"
 }
+
+# Makes a root file system of a suite. The folder appears only when it is complete.
+make_root() { # SUITE FOLDER MMDEBSTRAP-OPTION...
+    local mirror=${RPCSCOPE_KERNEL_MIRROR:-$(configured_mirror Debian)}
+    [[ $mirror ]] || die "apt knows no Debian mirror; run apt-get update, or set RPCSCOPE_KERNEL_MIRROR"
+    echo "Making a root of Debian $1 in $2"
+    rm -rf --one-file-system "$2.partial"
+    mkdir -p "$2.partial"
+    unshare --mount mmdebstrap --quiet "${@:3}" "$1" "$2.partial" "$mirror"
+    mv "$2.partial" "$2"
+}

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from .process import PATIENCE, Argument, LabError, background, run
 
@@ -21,7 +22,7 @@ _BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p")
 _TIMEOUT = 900
 # A lock-up ends the guest with a backtrace. The kernel's check of its timer can fail on a busy host.
 # Guarding against speculation only slows an emulated processor.
-_KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 softlockup_panic=1 unknown_nmi_panic panic_print=0x40 "
+_KERNEL_OPTIONS = ("quiet panic=-1 softlockup_panic=1 unknown_nmi_panic panic_print=0x40 "
                    "no_timer_check mitigations=off")
 _GUEST_MARK = "rpcscope.guest=1"
 _INIT = """#!/bin/busybox sh
@@ -38,6 +39,13 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/dev/shm
 exec busybox switch_root /host /bin/sh -c \\
     'uname -sr; sh {results}/command; echo $? >{results}/status; busybox poweroff -f'
 """
+
+
+class Machine(NamedTuple):
+    """What differs between guests of two architectures."""
+    root: Path = Path("/")
+    emulator: Sequence[str] = ("qemu-system-x86_64",)
+    console: str = "ttyS0"
 
 
 def obstacle(version: str) -> str | None:
@@ -62,11 +70,11 @@ def _module_files(kernel: Path, modules: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(line.split()[1] for line in plan.splitlines() if line.startswith("insmod")))
 
 
-def _write_initrd(kernel: Path, modules: Iterable[str], folder: Path) -> Path:
+def _write_initrd(machine: Machine, kernel: Path, modules: Iterable[str], folder: Path) -> Path:
     root, archive = folder / "root", folder / "initrd"
     for name in ("bin", "modules", "host"):
         (root / name).mkdir(parents=True)
-    shutil.copy("/bin/busybox", root / "bin")
+    shutil.copy(machine.root / "bin/busybox", root / "bin")
     for position, module in enumerate(map(Path, _module_files(kernel, modules))):
         code = lzma.decompress(module.read_bytes()) if module.suffix == ".xz" else module.read_bytes()
         (root / "modules" / f"{position:03}-{module.name.removesuffix('.xz')}").write_bytes(code)
@@ -77,9 +85,9 @@ def _write_initrd(kernel: Path, modules: Iterable[str], folder: Path) -> Path:
     return archive
 
 
-def _emulate(*options: Argument) -> None:
+def _emulate(machine: Machine, *options: Argument) -> None:
     """A guest that hangs is interrupted, so that its console ends with a backtrace."""
-    with background("qemu-system-x86_64", "-monitor", "stdio", *options, text=True, stdin=subprocess.PIPE,
+    with background(*machine.emulator, "-monitor", "stdio", *options, text=True, stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as qemu:
         try:
             qemu.wait(_TIMEOUT)
@@ -91,24 +99,25 @@ def _emulate(*options: Argument) -> None:
             raise LabError(f"QEMU exited with {qemu.returncode}:\n{qemu.stderr.read()}")
 
 
-def run_in_guest(version: str, command: Sequence[Argument], results: Path,
-                 modules: Iterable[str] = ()) -> str:
+def run_in_guest(version: str | Path, command: Sequence[Argument], results: Path,
+                 modules: Iterable[str] = (), machine: Machine = Machine()) -> str:
     """Runs a command that must succeed, as root on that version of Linux, and returns the console's text.
 
-    The guest has no network device. It sees this machine's files read-only, and `results` as GUEST_RESULTS.
+    A kernel outside KERNELS is given by its folder's whole path. The guest has no network device. It sees
+    the machine's root read-only, and `results` as GUEST_RESULTS.
     """
     kernel = KERNELS / version
     (image,) = (kernel / "boot").glob("vmlinuz-*")
     (results / "command").write_text(shlex.join(map(str, command)))
     share = "local,security_model=none,multidevs=remap"
     with tempfile.TemporaryDirectory(prefix="vm-") as folder:
-        initrd = _write_initrd(kernel, [*_BOOT_MODULES, *modules], Path(folder))
+        initrd = _write_initrd(machine, kernel, [*_BOOT_MODULES, *modules], Path(folder))
         # Attaching a probe patches the running kernel's code. With a host thread for each emulated
         # processor, a guest has locked up while the tracer ran, so both share one.
-        _emulate("-accel", "tcg,thread=single", "-m", 2048, "-smp", 2, "-nodefaults", "-no-reboot",
+        _emulate(machine, "-accel", "tcg,thread=single", "-m", 2048, "-smp", 2, "-nodefaults", "-no-reboot",
                  "-display", "none", "-serial", f"file:{results}/console", "-kernel", image,
-                 "-initrd", initrd, "-append", f"{_KERNEL_OPTIONS} {_GUEST_MARK}",
-                 "-virtfs", f"{share},path=/,mount_tag=host,readonly=on",
+                 "-initrd", initrd, "-append", f"console={machine.console} {_KERNEL_OPTIONS} {_GUEST_MARK}",
+                 "-virtfs", f"{share},path={machine.root},mount_tag=host,readonly=on",
                  "-virtfs", f"{share},path={results},mount_tag=results")
     status, console = results / "status", (results / "console").read_text(errors="replace")
     if not status.exists() or status.read_text().strip() != "0":
