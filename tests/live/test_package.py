@@ -1,4 +1,4 @@
-"""The .deb and `cmake --install`: they trace with nothing else at hand, and their parts fit the program."""
+"""Each way to install: it traces with nothing else at hand, and its parts fit the program."""
 
 import json
 import os
@@ -9,12 +9,13 @@ import signal
 import subprocess
 import urllib.request
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from labs import scenarios
 from labs.paths import BUILD, RPCSCOPE, SOURCE
-from labs.privileges import NOBODY, after_mounts
+from labs.privileges import NOBODY, after_mounts, with_files
 from labs.process import PATIENCE, background, run, wait_until
 from labs.self_check import assert_convoy_is_explained, tracing
 from labs.unit_file import UnitFile
@@ -23,9 +24,33 @@ UNIT = "lib/systemd/system/rpcscope.service"
 METRICS = "http://127.0.0.1:9749/metrics"
 
 
+class Built(NamedTuple):
+    static: Path
+    rpm: Path
+    deb: Path
+
+
 @pytest.fixture(scope="module")
-def deb():
-    return Path(run(SOURCE / "scripts/package", timeout=10 * PATIENCE).splitlines()[-1])
+def built():
+    return Built(*map(Path, run(SOURCE / "scripts/package", timeout=10 * PATIENCE).splitlines()[-3:]))
+
+
+@pytest.fixture(scope="module")
+def deb(built):
+    return built.deb
+
+
+def rpm_in(root, *arguments):
+    """The root has no shell, so the package's own scripts are tested apart."""
+    changes = ["--nodeps", "--noscripts"] if arguments[0] in ("--install", "--upgrade", "--erase") else []
+    return run("rpm", f"--root={root}", "--dbpath=/var/lib/rpm", *arguments, *changes)
+
+
+@pytest.fixture(scope="module")
+def rpm_root(built, tmp_path_factory):
+    installed = tmp_path_factory.mktemp("rpm")
+    rpm_in(installed, "--install", built.rpm)
+    return installed
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +100,62 @@ def test_an_installation_traces_without_the_checkout(root, tmp_path, ganesha_on_
             == {path.relative_to(root / "usr") for path in (root / "usr").rglob("*")})
 
 
+def alone_in(root, program):
+    """The command that runs a copy of the program there, with only the kernel's own files added."""
+    shutil.copy(program, root)
+    mounts = [f"mkdir -p {root}/{name} && mount --rbind /{name} {root}/{name}" for name in ("proc", "sys")]
+    return [*after_mounts(*mounts), "env", "--ignore-environment", shutil.which("chroot"), root, "/rpcscope"]
+
+
+@pytest.fixture(params=["nothing", pytest.param("glibc 2.28", marks=pytest.mark.outside_data)])
+def bare_root(request, tmp_path):
+    root = tmp_path / "root"
+    root.mkdir()
+    if request.param != "nothing":
+        if not (sysroot := os.environ.get("RPCSCOPE_GLIBC_2_28")):
+            pytest.skip("RPCSCOPE_GLIBC_2_28 names no sysroot; see docs/testing.md")
+        shutil.copytree(Path(sysroot, "lib64"), root / "lib64", symlinks=True,
+                        ignore=shutil.ignore_patterns("*.a", "locale"))
+        assert "version 2.28" in run("chroot", root, "/lib64/libc.so.6")
+    return root
+
+
+def test_the_self_contained_program_traces_in_a_root_with(bare_root, built, ganesha_on_disk):
+    with tracing(alone_in(bare_root, built.static), ganesha_on_disk.pid) as trace:
+        convoy = scenarios.convoy(ganesha_on_disk)
+    assert trace.warnings == []
+    assert_convoy_is_explained(trace.report)
+    lock = trace.report["locks"][0]
+    assert (lock["name"], lock["calls_delayed"]) == ("~content_lock", len(convoy.lookups))
+
+
+def test_the_self_contained_program_loads_no_name_service(built, tmp_path, ganesha):
+    # glibc comes with this module, and would load it before it read /etc/hosts.
+    assert list(Path("/lib").glob("*/libnss_hesiod.so.2"))
+    files = with_files("/etc", {"nsswitch.conf": "hosts: hesiod files\n", "hosts": "127.0.0.7 metrics\n"})
+    with background(*files, built.static, "serve", f"--pid={ganesha.pid}", "--listen=metrics:9749",
+                    stderr=subprocess.PIPE, text=True) as service:
+        assert "http://127.0.0.7:9749/metrics" in service.stderr.readline()
+        assert ".so" not in "".join(line for line in Path(f"/proc/{service.pid}/maps").open() if "r-x" in line)
+
+
+def test_the_self_contained_program_says_why_it_cannot_use_debuginfod(built):
+    result = subprocess.run([built.static, "trace", "--debuginfod", f"--pid={os.getpid()}", "-d", "1"],
+                            capture_output=True, text=True, env={"DEBUGINFOD_URLS": "file:///nowhere"},
+                            timeout=PATIENCE)
+    assert result.returncode == 1
+    assert "the self-contained build loads no library" in result.stderr and "--debug-dir" in result.stderr
+
+
+def test_the_notices_cover_the_libraries_inside(built):
+    notices = built.static.with_name("NOTICES").read_text()
+    for package in ("libc6-dev", "libdw-dev", "libbpf-dev", "liblz4-dev", "libfmt-dev", "libcli11-dev"):
+        assert Path(f"/usr/share/doc/{package}/copyright").read_text() in notices, package
+    for licence in ("LGPL-2.1", "LGPL-3", "GPL-3", "Apache-2.0"):
+        assert Path("/usr/share/common-licenses", licence).read_text() in notices, licence
+    assert "glibc=" + run("dpkg-query", "--show", "--showformat=${Version}", "libc6-dev") in notices
+
+
 def test_the_package_depends_on_what_the_program_links(deb, root):
     program = root / "usr/bin/rpcscope"
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", program))
@@ -119,6 +200,55 @@ def test_what_the_package_asks_of_a_running_systemd(root, tmp_path, script, requ
     assert output.splitlines() == requests
 
 
+def test_the_rpm_has_what_the_deb_has_and_needs_only_a_shell(built, root, rpm_root):
+    def files(top):
+        return {str(path.relative_to(top)) for part in ("etc", "usr") for path in (top / part).rglob("*")
+                if path.is_file()}
+
+    assert files(rpm_root) ^ files(root) == {
+        "etc/default/rpcscope", "etc/sysconfig/rpcscope", "usr/share/licenses/rpcscope/NOTICES"}
+    assert "usr/share/doc/rpcscope/docs/prometheus/rpcscope-dashboard.json" in files(rpm_root)
+    assert (rpm_root / "usr/bin/rpcscope").read_bytes() == built.static.read_bytes()
+    assert rpm_in(rpm_root, "--verify", "--nodeps", "rpcscope") == ""
+
+    def query(*options):
+        return rpm_in(rpm_root, "--query", *options, "rpcscope")
+
+    assert query("--queryformat", "%{NAME} %{VERSION}\n") == run(built.static, "--version")
+    assert set(query("--queryformat", "[%{FILEUSERNAME} %{FILEGROUPNAME} ]").split()) == {"root"}
+    # rpm 4.14, of RHEL 8, has each of these features.
+    assert {line.split()[0] for line in query("--requires").splitlines()} == {
+        "/bin/sh", "rpmlib(CompressedFileNames)", "rpmlib(FileDigests)", "rpmlib(PayloadFilesHavePrefix)"}
+    assert all("rpcscope" in path for path in query("--list").splitlines())
+
+
+def test_rpm_enables_nothing_and_keeps_the_settings(built, tmp_path):
+    settings = tmp_path / "etc/sysconfig/rpcscope"
+    rpm_in(tmp_path, "--install", built.rpm)
+    assert list((tmp_path / "etc").rglob("*")) == [settings.parent, settings]
+    settings.write_text("RPCSCOPE_OPTIONS=--per-peer=9\n")
+    rpm_in(tmp_path, "--upgrade", "--replacepkgs", built.rpm)
+    assert settings.read_text() == "RPCSCOPE_OPTIONS=--per-peer=9\n"
+    rpm_in(tmp_path, "--erase", "rpcscope")
+    assert rpm_in(tmp_path, "--query", "--all") == ""
+    assert list(tmp_path.rglob("*rpcscope*")) == [settings.with_suffix(".rpmsave")]
+
+
+@pytest.mark.parametrize("script, versions_left, requests", [
+    ("POSTIN", 1, ["daemon-reload"]),
+    ("POSTIN", 2, ["daemon-reload", "try-restart rpcscope.service"]),
+    ("PREUN", 1, []),
+    ("PREUN", 0, ["disable --now rpcscope.service"]),
+    ("POSTUN", 0, ["daemon-reload"]),
+])
+def test_what_the_rpm_asks_of_a_running_systemd(rpm_root, tmp_path, script, versions_left, requests):
+    (tmp_path / "systemctl").symlink_to("/bin/echo")
+    text = rpm_in(rpm_root, "--query", "--queryformat", f"%{{{script}}}", "rpcscope")
+    output = run(*after_mounts("mount -t tmpfs run /run", "mkdir -p /run/systemd/system"),
+                 "env", f"PATH={tmp_path}", "/bin/sh", "-ec", text, "sh", versions_left)
+    assert output.splitlines() == requests
+
+
 def test_systemd_accepts_the_unit_and_finds_it_confined(root, tmp_path):
     unit = tmp_path / "rpcscope.service"
     unit.write_text((root / "usr" / UNIT).read_text().replace("/usr/bin/", f"{root}/usr/bin/"))
@@ -135,11 +265,14 @@ def test_systemd_accepts_the_unit_and_finds_it_confined(root, tmp_path):
         ["default"], ["all"], ["no"]]
 
 
-def test_the_service_works_within_its_unit(root, tmp_path, ganesha_on_disk):
+@pytest.mark.parametrize("package", ["root", "rpm_root"])
+def test_the_service_works_within_its_unit(request, package, tmp_path, ganesha_on_disk):
+    root = request.getfixturevalue(package)
     state = tmp_path / "state"
     state.mkdir()
     shutil.chown(state, NOBODY)
-    (example,) = re.findall(r'# +RPCSCOPE_OPTIONS="(.*)"', (root / "etc/default/rpcscope").read_text())
+    (settings,) = UnitFile(root / "usr" / UNIT).values("EnvironmentFile")
+    (example,) = re.findall(r'# +RPCSCOPE_OPTIONS="(.*)"', (root / settings.removeprefix("-/")).read_text())
     arguments = [*example.split(), f"--pid={ganesha_on_disk.pid}"]
     command = UnitFile(root / "usr" / UNIT).command(root, state, arguments)
 

@@ -25,7 +25,14 @@ Function* library_function(const char* name) {
 
 }  // namespace
 
+[[gnu::weak]] bool can_load_libraries() {
+    return true;
+}
+
 void require_debuginfod() {
+    if (!can_load_libraries())
+        throw Failure("--debuginfod needs libdebuginfod.so.1, and the self-contained build loads no library",
+                      "install the server's -debuginfo or -dbgsym packages, or use --debug-dir DIR");
     if (library_function<Begin>("debuginfod_begin") == nullptr)
         throw Failure("--debuginfod needs libdebuginfod.so.1, which is not installed",
                       "on Debian: apt install libdebuginfod1");

@@ -7,6 +7,9 @@
 
 namespace rpcscope::symbols {
 
+/// False in the self-contained build, which has a definition of its own.
+bool can_load_libraries();
+
 /// Throws Failure unless libdebuginfod is installed and has a server to ask.
 void require_debuginfod();
 
