@@ -1,5 +1,7 @@
 """A lock's name, who held it, and the stacks of both sides."""
 
+import platform
+
 import pytest
 
 from labs import observe, scenarios
@@ -11,6 +13,8 @@ from labs.scenarios import hold
 from labs.tracer import Tracer
 
 STALL = 0.3
+# It follows a mutex, whose size depends on the architecture.
+VOLUME_CONDITION = {"x86_64": "volume_lock+0x28", "aarch64": "volume_lock+0x30"}[platform.machine()]
 
 
 def check_reaper_is_top_holder(lock, stall, threads):
@@ -36,8 +40,8 @@ def check_calls_blame_reaper(trace, stall, lock):
 @pytest.mark.parametrize("choice, name, kind", [
     ("mutex", "stats_lock", "mutex"),
     ("rwlock", "table_lock", "rwlock"),
-    ("condition", "volume_lock+0x28", "condition"),
-    ("broadcast", "volume_lock+0x28", "condition"),
+    ("condition", VOLUME_CONDITION, "condition"),
+    ("broadcast", VOLUME_CONDITION, "condition"),
     ("member", "pool+0x28", "mutex"),
     ("inheriting", "priority_lock", "mutex"),
 ])

@@ -13,10 +13,13 @@ from typing import NamedTuple
 
 import pytest
 
-from labs import scenarios
+from labs import nfs, scenarios
 from labs.paths import BUILD, RPCSCOPE, SOURCE
+from labs.pcap import pcap
+from labs.pcap_traffic import End, Wire
 from labs.privileges import NOBODY, after_mounts, with_files
 from labs.process import PATIENCE, background, run, wait_until
+from labs.rpc import call_message, reply_message
 from labs.self_check import assert_convoy_is_explained, tracing
 from labs.unit_file import UnitFile
 
@@ -136,7 +139,21 @@ def test_the_self_contained_program_loads_no_name_service(built, tmp_path, ganes
     with background(*files, built.static, "serve", f"--pid={ganesha.pid}", "--listen=metrics:9749",
                     stderr=subprocess.PIPE, text=True) as service:
         assert "http://127.0.0.7:9749/metrics" in service.stderr.readline()
-        assert ".so" not in "".join(line for line in Path(f"/proc/{service.pid}/maps").open() if "r-x" in line)
+        code = re.findall(r" r-xp .* (/.*)", Path(f"/proc/{service.pid}/maps").read_text())
+        assert set(code) == {str(built.static)}
+
+
+def test_the_self_contained_program_decompresses_by_itself(built, tmp_path):
+    alone, capture = alone_in(tmp_path, built.static), tmp_path / "calls.pcap"
+    wire, client, server = Wire(), End("192.0.2.7", 914), End("192.0.2.1", 2049)
+    wire.udp(client, server, call_message(1, nfs.NFS_PROGRAM, 3, 0, b""))
+    wire.udp(server, client, reply_message(1, b""))
+    capture.write_bytes(pcap(wire.packets))
+    expected = json.loads(run(RPCSCOPE, "report", capture, "--json", "-"))["procedures"]
+    assert expected
+    for tool in ("gzip", "bzip2", "xz", "lz4", "zstd"):
+        (tmp_path / tool).write_bytes(subprocess.check_output([tool, "-c", capture]))
+        assert json.loads(run(*alone, "report", tool, "--json", "-"))["procedures"] == expected, tool
 
 
 def test_the_self_contained_program_says_why_it_cannot_use_debuginfod(built):
