@@ -12,7 +12,8 @@ list(FILTER layers INCLUDE REGEX ^rpcscope_)
 # As files, because a target would bring its shared libraries along.
 list(TRANSFORM layers REPLACE .+ $<TARGET_FILE:\\0>)
 
-add_executable(static_program EXCLUDE_FROM_ALL $<TARGET_OBJECTS:rpcscope> fmt_library.cpp no_loading.cpp)
+add_executable(static_program EXCLUDE_FROM_ALL
+    $<TARGET_OBJECTS:rpcscope> elfutils_search.c fmt_library.cpp no_loading.cpp)
 add_dependencies(static_program rpcscope)
 set_target_properties(static_program PROPERTIES
     OUTPUT_NAME rpcscope RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/static)
@@ -20,10 +21,10 @@ target_include_directories(static_program PRIVATE ${PROJECT_SOURCE_DIR}/user)
 target_link_libraries(static_program PRIVATE ${layers} ${archives} ${abseil})
 
 # lld takes archives in any order.
-set(inputs ${CMAKE_CURRENT_BINARY_DIR}/inputs.d)
+set(inputs ${CMAKE_CURRENT_BINARY_DIR}/inputs.tsv)
 target_link_options(static_program PRIVATE -static-pie -fuse-ld=lld
     LINKER:--strip-all,--gc-sections,--build-id=sha1,-z,now,--wrap=dlopen,--wrap=__libc_dlopen_mode
-    LINKER:--dependency-file=${inputs})
+    LINKER:--why-extract=${inputs})
 
 set(notices ${PROJECT_BINARY_DIR}/static/NOTICES)
 add_custom_command(
