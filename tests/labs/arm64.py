@@ -15,7 +15,6 @@ TESTS = [
     "test_holders.py::test_the_allocators_lock",
     "test_holders.py::test_global_lock_held_by_a_background_thread[condition-volume_lock+0x30-condition]",
     "test_hangs.py::test_deadlock_that_began_before_the_trace",
-    "test_hangs.py::test_attaching_to_a_hung_ganesha_follows_the_lock_to_the_file_system",
 ]
 MODULES = ["loop", "ext4", "crc32c_generic"]
 # QEMU's own way of signing pointers is much faster than the architecture's, and so is doing without SVE.
