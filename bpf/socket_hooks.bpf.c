@@ -1,5 +1,6 @@
 // A target's reads and writes, seen from the tracepoints on sockets, which Linux has from 6.5 on.
 #include "io_arguments.h"
+#include "spares.h"
 
 // The hooks on sockets see only the end of a transfer. A send is taken to begin when it first hands a packet
 // to a device or sleeps, which is early enough to put it before anything that the peer does about it.
@@ -42,10 +43,10 @@ static __always_inline bool identify_socket(struct thread* thread, struct sock* 
     // read.
     const __u64 key = (__u64)socket;
     const struct connection* known = bpf_map_lookup_elem(&connections, &key);
-    __u64 inode = known && !known->summary.is_udp ? known->summary.socket : 0;
+    __u64 inode = known && is_plain_tcp(&known->summary) ? known->summary.socket : 0;
     if (!inode && !is_argument(socket, saved)) return false;
     resolve_socket(thread, socket);
-    if (thread->io_is_udp) inode = 0;
+    if (thread->io_is_udp || thread->io_is_multipath) inode = 0;
     // The verifier refuses one instruction that loads from both a map and the kernel.
     HIDE_FROM_OPTIMISER(inode);
     thread->io_socket = inode ? inode : KERNEL_READ(socket, sk_socket, file, f_inode, i_ino);
@@ -104,6 +105,7 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
     if (!shared.saved_registers_offset) learn_register_offset(saved_registers());
     struct thread* thread = current_target_thread();
     if (!thread) return;
+    thread->turn = own_turn();
     struct pt_regs* saved = saved_registers();
     const long number = saved->REGISTER_SYSTEM_CALL;
     const __u64 begun_on = thread->io_kernel_socket;
@@ -128,11 +130,18 @@ static __always_inline void note_socket_transfer(struct sock* socket, long resul
 
 SEC("tp_btf/net_dev_queue")
 int BPF_PROG(on_queued, struct sk_buff* packet) {
-    METERED(note_queued_packet(packet));
+    METERED(IN_SOFT_INTERRUPT, note_queued_packet(packet));
 }
 
 // For both sock_recv_length and sock_send_length, so that the framing is verified only once.
 SEC("raw_tp")
 int BPF_PROG(on_transfer, struct sock* socket, int result) {
-    METERED(note_socket_transfer(socket, result));
+    if (is_taken_by_earlier_copy()) return 0;
+    METERED(IN_TASK, note_socket_transfer(socket, result));
+}
+
+SEC("raw_tp")
+int witness_transfer(void* context) {
+    bear_witness();
+    return 0;
 }

@@ -21,9 +21,9 @@ GUEST_RESULTS = Path("/dev/results")
 _BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p")
 _TIMEOUT = 900
 # A lock-up ends the guest with a backtrace. The kernel's check of its timer can fail on a busy host.
-# Guarding against speculation only slows an emulated processor.
+# Guarding against speculation only slows an emulated processor. Preemption is the harder case for probes.
 _KERNEL_OPTIONS = ("quiet panic=-1 softlockup_panic=1 unknown_nmi_panic panic_print=0x40 "
-                   "no_timer_check mitigations=off")
+                   "no_timer_check mitigations=off preempt=full")
 _GUEST_MARK = "rpcscope.guest=1"
 _INIT = """#!/bin/busybox sh
 for module in /modules/*; do busybox insmod "$module"; done
@@ -57,6 +57,12 @@ def obstacle(version: str) -> str | None:
     return None
 
 
+def release_of(version: str) -> str:
+    """As `uname -r` prints it."""
+    (modules,) = (KERNELS / version / "lib" / "modules").iterdir()
+    return modules.name
+
+
 def is_guest() -> bool:
     """Whether this runs under run_in_guest(), and so may change what belongs to the whole machine."""
     return _GUEST_MARK in Path("/proc/cmdline").read_text().split()
@@ -64,9 +70,8 @@ def is_guest() -> bool:
 
 def _module_files(kernel: Path, modules: Iterable[str]) -> list[str]:
     """The modules and all that they need, in the order of loading."""
-    (release,) = (kernel / "lib" / "modules").iterdir()
-    plan = run("modprobe", "--dirname", kernel, "--set-version", release.name, "--config", os.devnull,
-               "--show-depends", "--all", *modules)
+    plan = run("modprobe", "--dirname", kernel, "--set-version", release_of(kernel.name),
+               "--config", os.devnull, "--show-depends", "--all", *modules)
     return list(dict.fromkeys(line.split()[1] for line in plan.splitlines() if line.startswith("insmod")))
 
 

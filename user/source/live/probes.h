@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,9 +12,7 @@
 #include "bpf/records.h"
 #include "events/address.h"
 #include "source/live/probe_trial.h"
-
-struct bpf_link;
-struct probes_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
+#include "source/live/spare_probes.h"
 
 namespace rpcscope::source {
 
@@ -26,13 +25,6 @@ struct WatchedPort {
 /// Any thread may use it, but only one may attach, detach and look for neglected input.
 class Probes {
   public:
-    struct Closer {
-        void operator()(probes_bpf* skeleton) const;
-        void operator()(bpf_link* link) const;
-        void operator()(journal* journals) const;
-    };
-    using Link = std::unique_ptr<bpf_link, Closer>;
-
     /// Loads and attaches them, with no target yet. Throws Failure with the cause.
     explicit Probes(const ProbeSettings& settings);
     ~Probes();
@@ -54,11 +46,14 @@ class Probes {
     /// The probes that run for each call. The others follow the lives of tasks and sockets, and stay.
     void attach_busy_probes();
     void detach_busy_probes() { busy_links_.clear(); }
+    /// For a kernel that turns out to preempt probes after all. The busy ones must be attached.
+    void add_spares_after_skip();
 
     /// The probes for encrypted Rx calls. Any thread may attach these. Null with errno set if that fails.
-    [[nodiscard]] Link attach_unsealing_probe() const;
+    [[nodiscard]] ProbeLink attach_unsealing_probe() const;
     /// Needs `allows_uprobes`. The breakpoint is in that process alone, and goes with the link.
-    [[nodiscard]] Link attach_uprobe(std::uint32_t pid, const std::string& path, std::uint64_t offset) const;
+    [[nodiscard]] ProbeLink attach_uprobe(std::uint32_t pid, const std::string& path,
+                                          std::uint64_t offset) const;
     /// A null `sites` removes them. False if the map is full.
     bool describe_dispatchers(std::uint32_t pid, const dispatcher_sites* sites);
     [[nodiscard]] std::optional<Time> latest_sealed_request() const;
@@ -78,8 +73,10 @@ class Probes {
     [[nodiscard]] std::uint64_t counter(probe_counter which) const;
     /// Added up over the processors.
     [[nodiscard]] meter read_meter() const;
-    /// How often the kernel did not run a probe because it was already running on that processor.
-    [[nodiscard]] std::uint64_t skipped_runs() const;
+    /// The reads and writes that no probe saw. Without spares, those of any process. For one thread only.
+    std::uint64_t count_skipped_transfers();
+    /// How often the kernel skipped another probe, for any process, with no spare to stand in.
+    [[nodiscard]] std::uint64_t other_skips() const;
     [[nodiscard]] bool has_target(std::uint32_t pid) const;
     [[nodiscard]] std::vector<std::uint32_t> targets() const;
     [[nodiscard]] std::vector<port_key> watched_ports() const;
@@ -91,6 +88,10 @@ class Probes {
     std::vector<segment_record> find_neglected_input();
 
   private:
+    struct Unmapper {
+        void operator()(journal* journals) const;
+    };
+
     /// Returns an errno value.
     int load(const ProbeSettings& settings, bool direct_reads);
     void make_rings(const ProbeSettings& settings);
@@ -102,11 +103,15 @@ class Probes {
 
     bool reads_directly_ = false;
     Hooks hooks_ = Hooks::system_calls;
-    std::unique_ptr<probes_bpf, Closer> skeleton_;
+    std::uint32_t preempted_contexts_ = 0;
+    std::atomic<bool> has_spares_ = false;  ///< Tells other threads that `spares_` is ready.
+    std::atomic<std::uint64_t> skips_without_spares_ = 0;
+    ProbeObject skeleton_;
+    std::optional<SpareProbes> spares_;
     std::vector<OpenFile> rings_;
-    std::unique_ptr<journal, Closer> journals_;
-    std::vector<Link> lasting_links_;
-    std::vector<Link> busy_links_;
+    std::unique_ptr<journal, Unmapper> journals_;
+    std::vector<ProbeLink> lasting_links_;
+    std::vector<ProbeLink> busy_links_;
     std::optional<std::uint64_t> last_watched_connection_;
 };
 
