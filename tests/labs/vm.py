@@ -57,7 +57,7 @@ def obstacle(version: str) -> str | None:
     return None
 
 
-def release_of(version: str) -> str:
+def release_of(version: str | Path) -> str:
     """As `uname -r` prints it."""
     (modules,) = (KERNELS / version / "lib" / "modules").iterdir()
     return modules.name
@@ -70,7 +70,7 @@ def is_guest() -> bool:
 
 def _module_files(kernel: Path, modules: Iterable[str]) -> list[str]:
     """The modules and all that they need, in the order of loading."""
-    plan = run("modprobe", "--dirname", kernel, "--set-version", release_of(kernel.name),
+    plan = run("modprobe", "--dirname", kernel, "--set-version", release_of(kernel),
                "--config", os.devnull, "--show-depends", "--all", *modules)
     return list(dict.fromkeys(line.split()[1] for line in plan.splitlines() if line.startswith("insmod")))
 
