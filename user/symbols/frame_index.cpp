@@ -111,7 +111,7 @@ std::unique_ptr<FrameTable> FrameIndex::excerpt_for(std::uint64_t address) const
     const std::size_t cie_size = entries.size();
     header.cie_distance = cie_size + sizeof header.length;
     std::memcpy(fde.data(), &header, sizeof header);
-    entries.insert(entries.end(), fde.begin(), fde.end());
+    for (const char byte : fde) entries.push_back(byte);  // GCC 14 takes insert() for an overflow.
     return std::make_unique<FrameTable>(entries, Elf64_Shdr{.sh_addr = *fde_address - cie_size},
                                         FrameSection::eh_frame);
 }
