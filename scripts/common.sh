@@ -61,5 +61,6 @@ await_spare_time() {
     wait "$spare_time_job" || status=$?
     spare_time_job=
     cat "$spare_time_log"
+    rm "$spare_time_log"
     return "$status"
 }
