@@ -8,13 +8,13 @@ from .figures import print_heading, print_row
 from .load import run_for
 from .outcome import Outcome, machine_us_per_call, rate_in
 from .trials import run_trials
-from .watchers import DEFAULT, SYSCALLS, WATCHERS, suits
+from .watchers import DEFAULT, SPARES, SYSCALLS, WATCHERS, suits
 from .workloads import Workload
 
 
 def _miscounted(workload: Workload, watcher: str, seconds: float) -> int | None:
     """A running load's calls straddle a trace's edges, so an exact check takes a load of its own."""
-    if watcher not in (DEFAULT, SYSCALLS) or not workload.makes_calls:
+    if watcher not in (DEFAULT, SYSCALLS, SPARES) or not workload.makes_calls:
         return None
     with (tempfile.TemporaryDirectory(prefix="bench-") as folder,
           WATCHERS[watcher](workload, Path(folder)) as watch):

@@ -4,7 +4,7 @@ import json
 import re
 import signal
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,14 +14,16 @@ from typing import NamedTuple
 from labs.ganesha import NFS_PORT
 from labs.outputs import Json
 from labs.paths import RPCSCOPE
+from labs.privileges import after_mounts
 from labs.process import PATIENCE, Argument, LabError, background, wait_until
 
 from .workloads import Workload
 
 DEFAULT, SYSCALLS, BUDGET, NFSTRACE = "rpcscope", "rpcscope-syscalls", "rpcscope-budget", "nfstrace"
+SPARES = "rpcscope-spares"
 USUAL_WATCHERS = [DEFAULT, SYSCALLS, BUDGET, NFSTRACE]
 
-_LOSSES = ("lost_events", "uncertain_calls", "evicted_calls", "unreadable_buffers")
+_LOSSES = ("lost_events", "skipped_transfers", "uncertain_calls", "evicted_calls", "unreadable_buffers")
 
 
 class Count(NamedTuple):
@@ -73,10 +75,11 @@ def _count_in(report: Json) -> Count:
 
 
 @contextmanager
-def rpcscope(workload: Workload, folder: Path, *options: Argument) -> Iterator[Watch]:
+def rpcscope(workload: Workload, folder: Path, *options: Argument,
+             wrapper: Sequence[Argument] = ()) -> Iterator[Watch]:
     report_file = folder / "report.json"
-    with _running(folder, "Tracing ", RPCSCOPE, "trace", "-p", workload.pid, "--json", report_file,
-                  *options) as pid:
+    with _running(folder, "Tracing ", *wrapper, RPCSCOPE, "trace", "-p", workload.pid,
+                  "--json", report_file, *options) as pid:
         watch = Watch(pid)
         yield watch
     report = json.loads(report_file.read_text())
@@ -117,6 +120,9 @@ WATCHERS: dict[str, Watcher] = {
     NFSTRACE: nfstrace,
     "tcpdump": tcpdump,
     "hooks-alone": hooks_alone,
+    # With no preempt= option in sight, a kernel from 7.0 on gets spare probes.
+    SPARES: lambda workload, folder: rpcscope(
+        workload, folder, wrapper=after_mounts("mount --bind /dev/null /proc/cmdline")),
 }
 
 
