@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from labs import nfs, process, rx
+from labs import nfs, nfs4, process, rx
 from labs.paths import RPCSCOPE, SOURCE
 from labs.pcap import COMPRESSIONS, CONTAINERS, LINKS, Link, pcap
 from labs.pcap_report import paired_nfs_xids, read, read_files, run
@@ -296,6 +296,15 @@ def test_an_rxgk_error_has_the_name_that_its_security_class_gives_it(wire, secur
     wire.udp(FILESERVER, CACHE_MANAGER, abort.encode())
     [call] = read(pcap(wire.packets)).calls
     assert (call["outcome"], call["status"]) == ("aborted", status)
+
+
+@pytest.mark.parametrize("name, operations", [
+    ("GETATTR", [u32(46) + bytes(40), nfs4.getattr_()]),
+    ("DELEGRETURN", [u32(34) + bytes(24), nfs4.getattr_(), u32(8) + bytes(16)]),
+], ids=["asks for a directory's delegation", "sets the times first"])
+def test_a_compound_is_named_for_its_purpose(wire, tcp, name, operations):
+    tcp.send(CLIENT, record(nfs4.compound(1, nfs4.putfh(b"handle"), *operations)))
+    assert [call["operation"] for call in read(pcap(wire.packets)).calls] == [name]
 
 
 def test_both_opcodes_of_storeacl_are_one_procedure(wire):
