@@ -19,7 +19,7 @@ enum {
     PID_SIEVE_SIZE = 4096,
     MOST_JOURNALS = 2048,
     MOST_RINGS = 64,
-    // With one, a server with more threads than processors still lost a read about twice a minute.
+    // One is too few: where threads outnumber processors, it and the first copy get preempted together.
     SPARE_COPIES = 2,
     // One run in this many is timed. A prime, so that it does not fall in step with a call's own rhythm.
     METERED_ONE_IN = 61,

@@ -9,17 +9,21 @@ die() {
     exit 1
 }
 
-configured_mirror() { # LABEL
+# Sets `mirror` for a suite, and `variable` to the name of the setting that overrides it.
+find_mirror() { # SUITE
+    local label=Debian
+    variable=RPCSCOPE_KERNEL_MIRROR
+    [[ $1 != *-security ]] || variable=RPCSCOPE_KERNEL_SECURITY_MIRROR label=Debian-Security
     # shellcheck disable=SC2016 # apt expands this
-    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $1" | sed -n 1p
+    mirror=${!variable:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $label" |
+        sed -n 1p)}
+    [[ $mirror ]] || die "apt knows no $label mirror; run apt-get update, or set $variable"
 }
 
 # Reads a suite's signed package list into a new folder, for the functions below.
-open_suite() { # SUITE FOLDER [ARCHITECTURE]
-    local variable=RPCSCOPE_KERNEL_MIRROR label=Debian architecture=${3:-$(dpkg --print-architecture)}
-    [[ $1 != *-security ]] || variable=RPCSCOPE_KERNEL_SECURITY_MIRROR label=Debian-Security
-    local mirror=${!variable:-$(configured_mirror $label)}
-    [[ $mirror ]] || die "apt knows no $label mirror; run apt-get update, or set $variable"
+open_suite() { # SUITE FOLDER
+    local mirror variable
+    find_mirror "$1"
     suite_folder=$2
     mkdir -p "$2"/lists/partial "$2"/archives/partial
     chown _apt "$2" 2>/dev/null || true # apt downloads as this user if it can
@@ -27,7 +31,7 @@ open_suite() { # SUITE FOLDER [ARCHITECTURE]
     # These options keep the machine's own sources, lists and caches out of it.
     suite_options=(-qq -o Dir::Etc::SourceList="$2/list" -o Dir::Etc::SourceParts=-
         -o Dir::State::Lists="$2/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$2"
-        -o Acquire::Languages=none -o APT::Architecture="$architecture" -o APT::Architectures="$architecture")
+        -o Acquire::Languages=none -o APT::Architectures="$(dpkg --print-architecture)")
     apt-get "${suite_options[@]}" update --error-on=any ||
         die "cannot read $1 from $mirror; set $variable to a mirror that has it"
 }
@@ -46,8 +50,8 @@ unpack_package() { # PACKAGE ROOT [TAR-OPTION...]
 
 # Makes a root file system of a suite. The folder appears only when it is complete.
 make_root() { # SUITE FOLDER MMDEBSTRAP-OPTION...
-    local mirror=${RPCSCOPE_KERNEL_MIRROR:-$(configured_mirror Debian)}
-    [[ $mirror ]] || die "apt knows no Debian mirror; run apt-get update, or set RPCSCOPE_KERNEL_MIRROR"
+    local mirror variable
+    find_mirror "$1"
     echo "Making a root of Debian $1 in $2"
     rm -rf --one-file-system "$2.partial"
     mkdir -p "$2.partial"

@@ -10,6 +10,7 @@ from typing import Any
 from .afs_faults import Faults
 from .afs_root import private_root
 from .isolation import require_isolation
+from .loopback import ethernet_sized_packets
 from .process import Argument, LabError, background, run, wait_until
 
 CELL = "lab.test"
@@ -45,17 +46,15 @@ _FILES = {
 @contextmanager
 def _network() -> Iterator[None]:
     """Rx ignores loopback devices when it lists its addresses. The packets still cross only `lo`."""
-    loopback_mtu = run("ip", "-o", "link", "show", "lo").split(" mtu ")[1].split()[0]
     run("ip", "link", "add", "afs0", "type", "veth", "peer", "name", "afs1")
     try:
         for address in (SERVER, CLIENT, OTHER_CLIENT):
             run("ip", "address", "add", f"{address}/24", "dev", "afs0")
         run("ip", "link", "set", "afs0", "addrgenmode", "none", "up")
         # As on Ethernet, jumbograms then travel in fragments.
-        run("ip", "link", "set", "lo", "mtu", 1500)
-        yield
+        with ethernet_sized_packets():
+            yield
     finally:
-        run("ip", "link", "set", "lo", "mtu", loopback_mtu)
         run("ip", "link", "delete", "afs0")
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from labs import firewall, nfs, nfs4, observe
+from labs import firewall, loopback, nfs, nfs4, observe
 from labs.ganesha import NFS_PORT, VFS
-from labs.process import run, wait_until
+from labs.process import wait_until
 from labs.rpc import u32, xid_of
 from labs.tracer import Tracer
 
@@ -117,10 +117,8 @@ def test_tcp_retransmissions_equal_the_kernels_count(ganesha):
 
 @pytest.fixture
 def ethernet_sized_packets():
-    mtu = run("ip", "-o", "link", "show", "lo").split(" mtu ")[1].split()[0]
-    run("ip", "link", "set", "lo", "mtu", 1500)
-    yield
-    run("ip", "link", "set", "lo", "mtu", mtu)
+    with loopback.ethernet_sized_packets():
+        yield
 
 
 def test_a_resent_buffer_counts_as_its_segments(ganesha, ethernet_sized_packets):
